@@ -51,7 +51,7 @@ def penguins(random_state: int = 0) -> Penguins:
     Examples
     --------
     >>> data = penguins()
-    >>> print(data.y[57], data.X[57, [0, 2]], len(data.train), len(data.test))
+    >>> print(data.y[56], data.X[56, [0, 2]], len(data.train), len(data.test))
     Adelie [ 40.6 193. ] 240 102
     """
     cells = _cells(Path(__file__).with_name("penguins.csv"))
