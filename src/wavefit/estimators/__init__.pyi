@@ -1,0 +1,2 @@
+from .classifier import WaveletClassifier as WaveletClassifier
+from .regressor import WaveletRegressor as WaveletRegressor
