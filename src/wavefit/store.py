@@ -21,6 +21,7 @@ from .checks import Array, choose
 
 #: The name of each kind of model in a file, which never changes, and where its class is defined.
 KINDS = {
+    "sparse-grid-function": "wavefit.grid.sparse:SparseGridFunction",
     "grid-function": "wavefit.grid.function:GridFunction",
     "langevin-machine": "wavefit.langevin:Machine",
 }

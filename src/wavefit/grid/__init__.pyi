@@ -3,3 +3,14 @@ from .besov import smoothness as smoothness
 from .denoiser import denoise as denoise
 from .fit import fit_grid as fit_grid
 from .function import GridFunction as GridFunction
+from .besov_activations import BesovShrinkage as BesovShrinkage
+from .besov_activations import Rearrangement as Rearrangement
+from .besov_activations import besov_swarm as besov_swarm
+from .compression import compression_curve as compression_curve
+from .compression import describe as describe
+from .distributions import bessel_lift as bessel_lift
+from .distributions import dirac as dirac
+from .distributions import learn_distribution as learn_distribution
+from .sparse import SparseGridFunction as SparseGridFunction
+from .sparse import keep_neurons as keep_neurons
+from .wnn import fit_wnn as fit_wnn
