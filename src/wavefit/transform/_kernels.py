@@ -1,144 +1,180 @@
-"""The loops that carry out a plan. `_plan.py` explains the tables.
+"""The loops that carry out a plan. `_tables.py` explains the tables and their words.
 
-A line of values is given as (coarse, detail, n_coarse): value i is found through the first pointer if
-i < n_coarse and through the second if not. That lets the coarse band live apart from the others.
+A `Line` is (coarse, detail, n_coarse): value i is found through the first pointer if i < n_coarse and through
+the second if not. That lets the coarse block live apart from the other bands.
 """
 
+from collections import namedtuple
 from typing import Any
 
 import numpy as np
+from numba.extending import register_jitable
 
 from .._compile import kernel
 from ..checks import Array
-from ._simd import LANES, add_scaled, address, at, interleave, load, store, unzip, zeros
-
-#: The buffers that a sweep can name.
-SAMPLES, COEFFICIENTS, SHARED, PRIVATE = range(4)
-
-#: Panel weights have this many entries for each column: one vector for each of two runs of outputs.
-PITCH = 2 * LANES
+from ._simd import (
+    LANES,
+    add_scaled,
+    address,
+    at,
+    entry,
+    interleave,
+    load,
+    prefetch,
+    scratch,
+    store,
+    unzip,
+    zeros,
+)
 
 Line = tuple[Any, Any, int]
 
+#: Pointers to the tables and buffers of one item, and the direction: towards the samples if it ``merges``.
+Context = namedtuple("Context", "sweeps panels integers weights coefficients shared private merges")
 
-@kernel
+_piece = register_jitable(error_model="numpy", no_cfunc_wrapper=True, forceinline=True)
+
+
+@_piece
 def _find(line: Line, index: int, stride: int) -> Any:
     return at(line[0] if index < line[2] else line[1], index * stride)
 
 
-@kernel
+@_piece
 def _edge_of_line(panel: Any, columns: Any, weights: Any, source: Line, target: Line) -> None:
     """A panel on adjacent values: each input adds a multiple of one column of weights."""
-    a, b = zeros(weights), zeros(weights)
-    for k in range(panel.first, panel.last):
+    a = b = zeros(weights)
+    for k in range(panel.n_columns):
         value = _find(source, columns[k], 1)[0]
-        a = add_scaled(a, value, load(at(weights, k * PITCH), LANES))
-        b = add_scaled(b, value, load(at(weights, k * PITCH + LANES), LANES))
+        a = add_scaled(a, value, load(at(weights, 2 * k * LANES), LANES))
+        b = add_scaled(b, value, load(at(weights, (2 * k + 1) * LANES), LANES))
     store(_find(target, panel.start_a, 1), panel.count_a, a)
     store(_find(target, panel.start_b, 1), panel.count_b, b)
 
 
-@kernel
-def _filter_pair(a: Any, b: Any, taps: Any, even: Any, odd: Any) -> tuple[Any, Any]:
-    """Add two more taps to each of the two outputs."""
-    a = add_scaled(add_scaled(a, taps[0], even), taps[PITCH], odd)
-    return a, add_scaled(add_scaled(b, taps[LANES], even), taps[PITCH + LANES], odd)
+@_piece
+def _two_taps(a: Any, b: Any, taps: Any, even: Any, odd: Any) -> tuple[Any, Any]:
+    a = add_scaled(add_scaled(a, taps[0], even), taps[2], odd)
+    return a, add_scaled(add_scaled(b, taps[1], even), taps[3], odd)
 
 
-@kernel
-def _split_line(
-    taps: Any, n_pairs: int, samples: Any, coarse: Any, detail: Any, start: int, stop: int
-) -> None:
+@_piece
+def _split_line(taps: Any, n_pairs: int, fine: Any, coarse: Any, detail: Any, start: int, stop: int) -> None:
     for i in range(start, stop, LANES):
-        a, b, count = zeros(taps), zeros(taps), stop - i
+        a = b = zeros(taps)
+        count = stop - i
         for k in range(n_pairs):
-            window = at(samples, 2 * (i + k))
+            window = at(fine, 2 * (i + k))
             even, odd = unzip(load(window, 2 * count), load(at(window, LANES), 2 * count - LANES))
-            a, b = _filter_pair(a, b, at(taps, 2 * k * PITCH), even, odd)
+            a, b = _two_taps(a, b, at(taps, 4 * k), even, odd)
         store(at(coarse, i), count, a)
         store(at(detail, i), count, b)
 
 
-@kernel
-def _merge_line(
-    taps: Any, n_pairs: int, samples: Any, coarse: Any, detail: Any, start: int, stop: int
-) -> None:
+@_piece
+def _merge_line(taps: Any, n_pairs: int, fine: Any, coarse: Any, detail: Any, start: int, stop: int) -> None:
     for i in range(start, stop, LANES):
-        a, b, count = zeros(taps), zeros(taps), stop - i
+        a = b = zeros(taps)
+        count = stop - i
         for k in range(n_pairs):
             even, odd = load(at(coarse, i + k), count), load(at(detail, i + k), count)
-            a, b = _filter_pair(a, b, at(taps, 2 * k * PITCH), even, odd)
+            a, b = _two_taps(a, b, at(taps, 4 * k), even, odd)
         a, b = interleave(a, b)
-        store(at(samples, 2 * i), 2 * count, a)
-        store(at(samples, 2 * i + LANES), 2 * count - LANES, b)
+        store(at(fine, 2 * i), 2 * count, a)
+        store(at(fine, 2 * i + LANES), 2 * count - LANES, b)
 
 
-@kernel
-def _combine_rows(
-    panel: Any, columns: Any, weights: Any, source: Line, target: Line, stride: int, width: int
-) -> None:
-    """A panel on values that are rows of ``width`` numbers, ``stride`` apart."""
-    for row in range(panel.count_a):
-        to_a, to_b = _find(target, panel.start_a + row, stride), _find(target, panel.start_b + row, stride)
-        for i in range(0, width, LANES):
-            a, b = zeros(weights), zeros(weights)
-            for k in range(panel.first, panel.last):
-                values = load(at(_find(source, columns[k], stride), i), width - i)
-                a = add_scaled(a, weights[k * PITCH + row], values)
-                b = add_scaled(b, weights[k * PITCH + LANES + row], values)
-            store(at(to_a, i), width - i, a)
-            if row < panel.count_b:
-                store(at(to_b, i), width - i, b)
-
-
-@kernel
-def _moved(line: Line, offset: int) -> Line:
-    return at(line[0], offset), at(line[1], offset), line[2]
-
-
-@kernel
-def _apply_step(
-    sweep: Any, tables: Any, samples: Line, bands: Line, width: int, merges: bool, part: int, parts: int
-) -> None:
-    """One level along one line, or this thread's share of it."""
-    panels, columns, weights = tables
-    source, target = (bands, samples) if merges else (samples, bands)
-    stride, interior = sweep.stride, panels[sweep.interior]
-    for edge in range(sweep.interior + 1 + part, sweep.last_edge + 1, parts):
-        if stride == 1:
-            _edge_of_line(panels[edge], columns, weights, source, target)
+@_piece
+def _sweep_line(context: Any, sweep: Any, fine: Any, bands: Line, part: int, parts: int) -> None:
+    """A step on adjacent values, or one thread's share of it."""
+    samples = fine, fine, 0
+    source, target = (bands, samples) if context.merges else (samples, bands)
+    for index in range(sweep.first_panel, sweep.last_panel):
+        panel = entry(context.panels, index)
+        columns, weights = at(context.integers, panel.columns), at(context.weights, panel.weights)
+        if index != sweep.interior:
+            if part == 0:
+                _edge_of_line(panel, columns, weights, source, target)
+            continue
+        start, stop = _share(sweep.repeats, part, parts)
+        if context.merges:
+            coarse, detail = at(bands[0], columns[0]), at(bands[1], columns[1])
+            _merge_line(weights, panel.n_columns // 2, at(fine, panel.start_a), coarse, detail, start, stop)
         else:
-            _combine_rows(panels[edge], columns, weights, source, target, stride, width)
-    start, stop = sweep.repeats * part // parts, sweep.repeats * (part + 1) // parts
-    taps, n_pairs = at(weights, interior.first * PITCH), (interior.last - interior.first) // 2
-    if stride > 1:
-        for i in range(start, stop):
-            fine, split = _moved(samples, 2 * i * stride), _moved(bands, i * stride)
-            source, target = (split, fine) if merges else (fine, split)
-            _combine_rows(interior, columns, weights, source, target, stride, width)
-    elif merges:
-        coarse, detail = at(bands[0], columns[interior.first]), at(bands[1], columns[interior.first + 1])
-        _merge_line(taps, n_pairs, at(samples[0], interior.start_a), coarse, detail, start, stop)
-    else:
-        coarse, detail = at(bands[0], interior.start_a), at(bands[1], interior.start_b)
-        _split_line(taps, n_pairs, at(samples[0], columns[interior.first]), coarse, detail, start, stop)
+            coarse, detail = at(bands[0], panel.start_a), at(bands[1], panel.start_b)
+            _split_line(weights, panel.n_columns // 2, at(fine, columns[0]), coarse, detail, start, stop)
 
 
-@kernel
-def _locate(sweep: Any, integers: Any, line: int) -> tuple[int, int]:
-    """Where a line starts among the coefficients, and in the coarse block (negative if it is not in it)."""
-    offset, corner, inside, stride = 0, 0, True, sweep.n_coarse * sweep.stride
-    for k in range(sweep.first_axis, sweep.last_axis, 3):
-        length, n_coarse, full_stride = integers[k], integers[k + 1], integers[k + 2]
+@_piece
+def _combine_rows(panel: Any, columns: Any, weights: Any, source: Line, a: Any, b: Any, width: int) -> None:
+    """A panel on values that are rows of ``width`` numbers. Its two runs go to ``a`` and ``b``."""
+    n_columns, count_a, count_b = panel.n_columns, panel.count_a, panel.count_b
+    for i in range(0, width, LANES):
+        a0 = a1 = b0 = b1 = zeros(weights)
+        for k in range(n_columns):
+            values, w = load(at(_find(source, columns[k], width), i), width - i), at(weights, 4 * k)
+            a0, a1 = add_scaled(a0, w[0], values), add_scaled(a1, w[1], values)
+            b0, b1 = add_scaled(b0, w[2], values), add_scaled(b1, w[3], values)
+        store(at(a, i), width - i, a0)
+        if count_a > 1:
+            store(at(a, width + i), width - i, a1)
+        if count_b > 0:
+            store(at(b, i), width - i, b0)
+        if count_b > 1:
+            store(at(b, width + i), width - i, b1)
+
+
+@_piece
+def _share(total: int, part: int, parts: int) -> tuple[int, int]:
+    return (0, total) if parts == 1 else (total * part // parts, total * (part + 1) // parts)
+
+
+@_piece
+def _count_jobs(sweep: Any) -> int:
+    return sweep.last_panel - sweep.first_panel - 1 + sweep.repeats
+
+
+@_piece
+def _job(context: Any, sweep: Any, job: int) -> tuple[int, int, int]:
+    """The index of the panel for a job along rows, and how far its inputs and its outputs have moved on."""
+    index = sweep.first_panel + job
+    turn = index - sweep.interior
+    if not 0 <= turn < sweep.repeats:
+        return index if turn < 0 else index - sweep.repeats + 1, 0, 0
+    return (sweep.interior, 2 * turn, 4 * turn) if context.merges else (sweep.interior, 4 * turn, 2 * turn)
+
+
+@_piece
+def _sweep_rows(context: Any, sweep: Any, fine: Any, bands: Line, part: int, parts: int) -> None:
+    """A step on values that are whole rows, or one thread's share of it."""
+    samples, width = (fine, fine, 0), sweep.stride
+    source, target = (bands, samples) if context.merges else (samples, bands)
+    start, stop = _share(_count_jobs(sweep), part, parts)
+    for job in range(start, stop):
+        which, read, written = _job(context, sweep, job)
+        panel = entry(context.panels, which)
+        columns, weights = at(context.integers, panel.columns), at(context.weights, panel.weights)
+        moved = at(source[0], read * width), at(source[1], read * width), source[2]
+        a, b = _find(target, panel.start_a + written, width), _find(target, panel.start_b + written, width)
+        _combine_rows(panel, columns, weights, moved, a, b, width)
+
+
+@_piece
+def _locate(context: Any, level: Any, sweep: Any, line: int) -> tuple[Any, Any, bool]:
+    """Where the two halves of a line of coefficients lie, and whether it crosses the coarse block."""
+    offset, corner, inside, stride = 0, level.corner, True, sweep.n_coarse * sweep.stride
+    for k in range(level.first_axis, level.last_axis, 3):
+        length, n_coarse, full_stride = context.integers[k], context.integers[k + 1], context.integers[k + 2]
         line, index = (0, line) if line < length else (line // length, line % length)
         offset += index * full_stride
         corner += index * stride
         stride *= n_coarse
         inside &= index < n_coarse
-    return offset, corner if inside else -1
+    detail = at(context.coefficients, offset)
+    return at(context.shared, corner) if inside and not level.deepest else detail, detail, inside
 
 
-@kernel
+@_piece
 def _is_finite(values: Any, count: int) -> bool:
     finite = True
     for i in range(count):
@@ -146,27 +182,88 @@ def _is_finite(values: Any, count: int) -> bool:
     return finite
 
 
-@kernel
-def _run_sweep(sweep: Any, tables: Any, buffers: Any, unit: int, merges: bool, part: int, parts: int) -> bool:
-    """Apply a step to each line of one unit. False if it saw a coarse value that is not finite."""
-    finite, size = True, sweep.n * sweep.stride
-    width = min(sweep.width, sweep.stride - unit * sweep.width) if sweep.tiled else sweep.stride
-    samples = at(buffers[sweep.samples], sweep.samples_start + unit * sweep.samples_step)
-    bands = at(buffers[sweep.bands], sweep.bands_start + unit * sweep.bands_step)
-    for line in range(sweep.lines):
-        fine = at(samples, line * size)
-        coarse = detail = at(bands, line * size)
-        corner = -1
-        if sweep.bands == COEFFICIENTS:
-            offset, corner = _locate(sweep, tables[1], unit * sweep.lines + line)
-            coarse = detail = at(bands, offset)
-            if corner >= 0 and not sweep.deepest:
-                coarse = at(buffers[SHARED], sweep.corner_start + corner)
-        _apply_step(
-            sweep, tables, (fine, fine, 0), (coarse, detail, sweep.n_coarse), width, merges, part, parts
-        )
-        if corner >= 0 and sweep.deepest and not merges and parts == 1:
-            finite &= _is_finite(coarse, sweep.n_coarse * sweep.stride)
+@register_jitable(error_model="numpy")  # one copy serves its three callers
+def _sweep_slab(context: Any, level: Any, index: int, slab: Any, part: int, parts: int) -> bool:
+    """All sweeps within a slab, to or from the coefficients. False if a coarse value is not finite."""
+    finite, last = True, level.n_sweeps - 1
+    for turn in range(level.n_sweeps):
+        k = last - turn if context.merges else turn
+        sweep = entry(context.sweeps, level.first_sweep + k)
+        size = sweep.n * sweep.stride
+        samples = at(context.private, (k - 1) % 2 * level.slab_size) if k else slab
+        for line in range(sweep.lines):
+            coarse = detail = at(context.private, k % 2 * level.slab_size + line * size)
+            inside = False
+            if k == last:
+                coarse, detail, inside = _locate(context, level, sweep, index * sweep.lines + line)
+                if level.finest and size <= 1024:  # the processor does not foresee a stream of short lines
+                    for i in range(0, size, 8):
+                        prefetch(at(detail, 2 * size + i))
+            fine, bands = at(samples, line * size), (coarse, detail, sweep.n_coarse)
+            if sweep.stride == 1:
+                _sweep_line(context, sweep, fine, bands, part, parts)
+            else:
+                _sweep_rows(context, sweep, fine, bands, part, parts)
+            if inside and level.deepest and not context.merges:
+                finite &= _is_finite(coarse, sweep.n_coarse * sweep.stride)
+    return finite
+
+
+@_piece
+def _split_slabs(context: Any, level: Any, samples: Any, part: int, parts: int) -> bool:
+    """Make a few slabs along the first axis, and finish them while they are in cache."""
+    finite, size, sweep = True, level.slab_size, entry(context.sweeps, level.first_sweep - 1)
+    ring = at(context.private, level.ring)
+    start, stop = _share(_count_jobs(sweep), part, parts)
+    for job in range(start, stop):
+        which, read, written = _job(context, sweep, job)
+        panel = entry(context.panels, which)
+        columns, weights = at(context.integers, panel.columns), at(context.weights, panel.weights)
+        moved = at(samples, read * size)
+        _combine_rows(panel, columns, weights, (moved, moved, 0), ring, at(ring, panel.count_a * size), size)
+        for k in range(panel.count_a + panel.count_b):
+            index = panel.start_a + k if k < panel.count_a else panel.start_b + k - panel.count_a
+            finite &= _sweep_slab(context, level, index + written, at(ring, k * size), 0, 1)
+    return finite
+
+
+@_piece
+def _merge_slabs(context: Any, level: Any, samples: Any, part: int, parts: int) -> None:
+    """Merge along the first axis from a ring of slabs, each prepared when it is first needed."""
+    size, sweep = level.slab_size, entry(context.sweeps, level.first_sweep - 1)
+    ring, held, slots = at(context.private, level.ring), scratch(context.integers), scratch(context.integers)
+    for slot in range(level.ring_length):
+        held[slot] = -1
+    start, stop = _share(_count_jobs(sweep), part, parts)
+    for job in range(start, stop):
+        which, read, written = _job(context, sweep, job)
+        panel = entry(context.panels, which)
+        columns, weights = at(context.integers, panel.columns), at(context.weights, panel.weights)
+        # Columns alternate coarse and detail, so numbering the slots likewise lets neighbours reuse slabs.
+        first = columns[0] + read
+        slot = (2 * first if first < sweep.n_coarse else 2 * (first - sweep.n_coarse) + 1) % level.ring_length
+        for k in range(panel.n_columns):
+            if held[slot] != columns[k] + read:
+                held[slot] = columns[k] + read
+                _sweep_slab(context, level, held[slot], at(ring, slot * size), 0, 1)
+            slots[k] = slot
+            slot = slot + 1 if slot + 1 < level.ring_length else 0
+        a, b = at(samples, (panel.start_a + written) * size), at(samples, (panel.start_b + written) * size)
+        _combine_rows(panel, slots, weights, (ring, ring, 0), a, b, size)
+
+
+@_piece
+def _run_level(context: Any, level: Any, samples: Any, part: int, parts: int) -> bool:
+    finite = True
+    if not level.ring_length:
+        start, stop = (0, 1) if level.one_line else _share(level.slabs, part, parts)
+        part, parts = (part, parts) if level.one_line else (0, 1)
+        for index in range(start, stop):
+            finite &= _sweep_slab(context, level, index, at(samples, index * level.slab_size), part, parts)
+    elif context.merges:
+        _merge_slabs(context, level, samples, part, parts)
+    else:
+        finite = _split_slabs(context, level, samples, part, parts)
     return finite
 
 
@@ -175,34 +272,26 @@ def run(
     source: Array,
     target: Array,
     work: Array,
+    levels: Array,
     sweeps: Array,
     panels: Array,
     integers: Array,
     weights: Array,
-    item_size: int,
     merges: bool,
-    first: int,
-    last: int,
     part: int,
     parts: int,
 ) -> bool:
-    """Carry out ``sweeps[first:last]`` on each item of a batch, or one thread's share of a single phase."""
-    finite, tables = True, (panels, address(integers), address(weights))
-    for start in range(0, source.size, item_size):
+    """Carry out the levels on each item of a batch, or one thread's share of one level of one item."""
+    finite, top = True, levels[0]
+    tables = address(sweeps), address(panels), address(integers), address(weights)
+    shared, private = address(work), at(address(work), top.shared_size + part * top.private_size)
+    for start in range(0, source.size, top.item_size):
         given, made = at(address(source), start), at(address(target), start)
         samples, coefficients = (made, given) if merges else (given, made)
-        phase = first
-        while phase < last:
-            head = sweeps[phase]
-            private = at(address(work), head.private_start + part * head.private_size)
-            buffers = samples, coefficients, address(work), private
-            # Threads share out the units, or else the inside of the only one.
-            units, share, shares = head.units, 0, 1
-            begin, end = units * part // parts, units * (part + 1) // parts
-            if units == 1:
-                begin, end, share, shares = 0, 1, part, parts
-            for unit in range(begin, end):
-                for k in range(phase, phase + head.phase_length):
-                    finite &= _run_sweep(sweeps[k], tables, buffers, unit, merges, share, shares)
-            phase += head.phase_length
+        context = Context(tables[0], tables[1], tables[2], tables[3], coefficients, shared, private, merges)
+        for k in range(len(levels)):
+            level = levels[k]
+            finite &= _run_level(
+                context, level, samples if level.finest else at(shared, level.samples), part, parts
+            )
     return finite

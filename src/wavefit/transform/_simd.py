@@ -8,12 +8,13 @@ to whatever registers the processor has.
 from collections.abc import Callable
 from typing import Any
 
-from llvmlite import ir
+from llvmlite import binding, ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 
-LANES = 16
+#: Four sums of this many doubles take eight registers: enough to keep the processor busy, too few to spill.
+LANES = 16 if binding.get_host_cpu_features().get("avx512f") else 8
 _INT = ir.IntType(32)
 
 
@@ -91,6 +92,18 @@ def at(builder: Any, pointer: Any, offset: Any) -> Any:
     return builder.gep(pointer, [offset])
 
 
+@_operation(lambda record: record)
+def entry(builder: Any, table: Any, index: Any) -> Any:
+    """A record of a table."""
+    return builder.gep(table, [index])
+
+
+@_operation(types.CPointer)
+def scratch(builder: Any, like: Any) -> Any:
+    """Room on the stack for as many elements as the widest edge block has columns."""
+    return cgutils.alloca_once(builder, like.type.pointee, size=512)
+
+
 @_operation(Vector)
 def zeros(builder: Any, like: Any) -> Any:
     """A vector of zeros, of the type that ``like`` points to."""
@@ -121,6 +134,13 @@ def store(builder: Any, pointer: Any, count: Any, vector: Any) -> None:
         with part:
             name, mask = f"llvm.masked.store.{_suffix(vector.type)}.p0", _first_lanes(builder, count)
             _call(builder, name, ir.VoidType(), vector, target, _INT(1), mask)
+
+
+@_operation(lambda _: types.none)
+def prefetch(builder: Any, pointer: Any) -> None:
+    """Ask for this memory to be cached. Any address will do, since nothing is read."""
+    byte = builder.bitcast(pointer, cgutils.voidptr_t)
+    _call(builder, "llvm.prefetch.p0", ir.VoidType(), byte, _INT(0), _INT(3), _INT(1))
 
 
 @_operation(Vector)

@@ -1,6 +1,6 @@
 """The discrete wavelet transform and its inverse, for any shape."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any
@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..checks import Array, as_axes, as_count, as_floats, as_numbers
-from ._plan import plan
+from ._plan import Plan, plan
 from .layout import Band, Layout, find_layout
 from .steps import Boundary
 
@@ -155,13 +155,13 @@ def _analysis(
     boundary: Boundary,
     axes: tuple[int, ...] | None,
     level: int | None,
-) -> tuple[Layout, Callable[..., Any]]:
+) -> tuple[Layout, Plan]:
     layout = find_layout(shape, wavelet, boundary, as_axes(axes, len(shape)), level)
     return layout, plan(layout, dtype, inverse=False)
 
 
 @lru_cache(maxsize=256)
-def _synthesis(shape: tuple[int, ...], dtype: np.dtype, *settings: Any) -> Callable[..., Any]:
+def _synthesis(shape: tuple[int, ...], dtype: np.dtype, *settings: Any) -> Plan:
     return plan(_stated_layout(shape, *settings), dtype, inverse=True)
 
 

@@ -30,14 +30,30 @@ class Step:
     """A linear map between n samples and n coefficients, the ``n_coarse`` coarse ones first.
 
     The ``interior`` block gives two outputs. It is applied ``repeats`` times, moving on by two samples and
-    by one coefficient each time. The ``edges`` give all other outputs.
+    by one coefficient each time. ``head`` and ``tail`` give the outputs before and after those. The map goes
+    from coefficients to samples if it ``merges``. Blocks list their coefficients by position along the axis,
+    so that coarse and detail alternate.
     """
 
     n: int
     n_coarse: int
+    merges: bool
+    head: Block
     interior: Block
     repeats: int
-    edges: tuple[Block, ...]
+    tail: Block
+
+    def interior_rows(self, start: int, count: int) -> Block:
+        """``count`` applications of the interior block as one block."""
+        rows, columns, taps = self.interior
+        out_step, in_step = (2, 1) if self.merges else (1, 2)
+        weights = np.zeros((2 * count, len(columns) - 2 + 2 * count))
+        for i in range(0, 2 * count, 2):
+            weights[i : i + 2, i : i + len(columns)] = taps
+        turns = start + np.arange(weights.shape[1] // 2)[:, None]
+        return Block(
+            (rows + out_step * turns[:count]).ravel(), (columns[:2] + in_step * turns).ravel(), weights
+        )
 
 
 def coarse_lengths(n: int, levels: int) -> tuple[int, ...]:
@@ -67,6 +83,22 @@ def level_step(
     return _stretch(matrix.T, phases, lengths[-1], merges=True)
 
 
+def copying_step(n: int) -> Step:
+    """The step that leaves n values as they are, all of them coarse."""
+    head, interior, tail = (Block(np.arange(size), np.arange(size), np.eye(size)) for size in (n, 2, 0))
+    return Step(n, n, False, head, interior, 0, tail)
+
+
+def only_cuts(bank: FilterBank, boundary: Boundary, n: int, level: int) -> bool:
+    """Whether a level changes no value: the final rotation has ordered them, and it only cuts them in two."""
+    return _is_corrected(bank, boundary) and level > 1 and _is_short(bank, coarse_lengths(n, level - 2)[-1])
+
+
+def _is_short(bank: FilterBank, n: int) -> bool:
+    """Whether the rows for the two ends of an interval would overlap."""
+    return n < 3 * len(bank.low) - 2
+
+
 def _is_corrected(bank: FilterBank, boundary: Boundary) -> bool:
     return boundary == "interval" and bank.orthogonal
 
@@ -75,13 +107,11 @@ def _model(bank: FilterBank, boundary: Boundary, lengths: tuple[int, ...], size:
     """The matrix of the level that acts on ``lengths[-1]`` values, shortened in the middle to ``size``."""
     if not _is_corrected(bank, boundary):
         return _folded(bank, boundary, size)
-    shortest = 3 * len(bank.low) - 2
-    if size >= shortest:
+    if not _is_short(bank, size):
         matrix = _folded(bank, boundary, size)
         correct_ends(matrix, bank, lengths)
         return matrix
-    # One rotation orders all that is left by smoothness, so later levels have only to cut it in two.
-    rotated = len(lengths) > 1 and lengths[-2] < shortest
+    rotated = only_cuts(bank, boundary, lengths[0], len(lengths))
     rows = np.eye(size) if rotated else final_rotation(bank, lengths, _slopes(bank, lengths))
     return rows[_stored(np.arange(size), size)]
 
@@ -123,10 +153,9 @@ def _stretch(matrix: Array, taps: Array, n: int, merges: bool) -> Step:
     reach = n_taps // 2 - 1
 
     def place(rows: Array, columns: Array, weights: Array) -> Block:
-        if merges:
-            return Block(rows, _stored(columns, n), weights)
-        order = np.argsort(rows % 2, kind="stable")
-        return Block(_stored(rows[order], n), columns, weights[order])
+        return (
+            Block(rows, _stored(columns, n), weights) if merges else Block(_stored(rows, n), columns, weights)
+        )
 
     def edge(rows: Array, shift: int) -> Block:
         columns = np.flatnonzero((abs(matrix[rows]) > 1e-15).any(axis=0))
@@ -139,9 +168,8 @@ def _stretch(matrix: Array, taps: Array, n: int, merges: bool) -> Step:
     ]
     first, last = (regular[0], regular[-1] + 2) if regular else (0, 0)
     interior = place(first + np.arange(2), first - reach + np.arange(n_taps), taps)
-    edges = edge(np.arange(first), 0), edge(np.arange(last, size), n - size)
-    repeats = (last - first + n - size) // 2
-    return Step(n, (n + 1) // 2, interior, repeats, tuple(block for block in edges if block.rows.size))
+    head, tail = edge(np.arange(first), 0), edge(np.arange(last, size), n - size)
+    return Step(n, (n + 1) // 2, merges, head, interior, (last - first + n - size) // 2, tail)
 
 
 def _holds(rows: Array, taps: Array, column: int) -> bool:
