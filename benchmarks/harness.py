@@ -16,8 +16,8 @@ def data_file(name):
 def seconds(call, budget=0.3):
     """The shortest time of a call, after one run that warms it up, repeating for about ``budget`` seconds."""
     call()
-    times = []
-    while sum(times) < budget:
+    times, deadline = [], time.perf_counter() + budget
+    while not times or time.perf_counter() < deadline:
         start = time.perf_counter()
         call()
         times.append(time.perf_counter() - start)

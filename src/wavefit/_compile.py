@@ -36,5 +36,5 @@ def jitable(formula: Callable[..., Any]) -> int:
     Numba's cache does not notice an edit in another file. A kernel that closes over both the formula and
     this stamp is cached, and compiled again when the formula changes.
     """
-    register_jitable(fastmath=set(_RELAXED), error_model="numpy")(formula)
+    register_jitable(fastmath=set(_RELAXED), error_model="numpy", forceinline=True)(formula)
     return zlib.crc32(inspect.getsource(inspect.getmodule(formula) or formula).encode())

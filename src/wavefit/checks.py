@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 Array = NDArray[Any]
 Entry = TypeVar("Entry")
+_FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
 
 
 def choose(kind: str, name: str, table: Mapping[str, Entry]) -> Entry:
@@ -25,6 +26,8 @@ def as_numbers(values: ArrayLike, name: str, dtype: DTypeLike | None = None) -> 
     Without ``dtype``, float32 and float16 give float32 and all else float64. The result may share memory
     with ``values``, so never write to it.
     """
+    if type(values) is np.ndarray and dtype is None and values.dtype in _FLOATS and values.flags.carray:
+        return values  # the checks below would be a third of a small transform's time
     try:
         array = np.asarray(values)
         if array.dtype.kind == "O" and hasattr(values, "to_numpy"):  # pandas, whose NA is no float
