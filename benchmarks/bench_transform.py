@@ -5,7 +5,8 @@ import numpy as np
 import pywt
 
 import wavefit as wf
-from benchmarks.harness import geometric_mean, seconds, table
+
+from .harness import geometric_mean, seconds, table
 
 SHAPES = [
     (101,),

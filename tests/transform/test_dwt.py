@@ -36,15 +36,6 @@ def matrix(n, wavelet, **options):
     return wf.dwt(np.eye(n), wavelet, axes=0, **options).array
 
 
-def dense(step):
-    """A step written out in full, with no kernel involved."""
-    full = np.zeros((step.n, step.n))
-    for rows, columns, weights in step.head, step.interior_rows(0, step.repeats), step.tail:
-        if rows.size:
-            full[np.ix_(rows, columns)] = weights
-    return full
-
-
 def slow_dwt(x, c):
     """Level by level and axis by axis, each a product with a dense matrix."""
     out, corner = x.copy(), list(x.shape)
@@ -52,10 +43,8 @@ def slow_dwt(x, c):
         block = out[tuple(map(slice, corner))]
         for axis, levels in zip(c.axes, c.levels, strict=True):
             if level <= levels:
-                step = dense(
-                    level_step(filter_bank(c.wavelet), c.boundary, x.shape[axis], level, False, False)
-                )
-                block[:] = np.moveaxis(np.tensordot(step, block, (1, axis)), 0, axis)
+                step = level_step(filter_bank(c.wavelet), c.boundary, x.shape[axis], level, False, False)
+                block[:] = np.moveaxis(np.tensordot(step.matrix(), block, (1, axis)), 0, axis)
                 corner[axis] -= corner[axis] // 2
     return out
 

@@ -55,6 +55,14 @@ class Step:
             (rows + out_step * turns[:count]).ravel(), (columns[:2] + in_step * turns).ravel(), weights
         )
 
+    def matrix(self) -> Array:
+        """The whole map, n by n."""
+        matrix = np.zeros((self.n, self.n))
+        for rows, columns, weights in self.head, self.interior_rows(0, self.repeats), self.tail:
+            if rows.size:
+                matrix[np.ix_(rows, columns)] = weights
+        return matrix
+
 
 def coarse_lengths(n: int, levels: int) -> tuple[int, ...]:
     """The length of the coarse band after 0, 1, ..., ``levels`` levels."""
