@@ -1,0 +1,1 @@
+"""One module for each command. Its ``run`` holds the flags, and its docstring is the help."""

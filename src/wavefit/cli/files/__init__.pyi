@@ -1,0 +1,11 @@
+from . import codes as codes
+from . import paths as paths
+from .arrays import check_writable as check_writable
+from .arrays import read_array as read_array
+from .arrays import with_gaps as with_gaps
+from .arrays import write_array as write_array
+from .columns import Column as Column
+from .samples import Samples as Samples
+from .table import Table as Table
+from .table_reader import read_table as read_table
+from .table_writer import write_table as write_table

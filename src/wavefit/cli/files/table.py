@@ -1,0 +1,140 @@
+"""A table as it was read, and the choice of its columns."""
+
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from ...checks import Array
+from ..options import Reading
+from . import dates
+from .columns import Column, ColumnParser
+from .paths import shown
+
+_TIME_NAMES = ("t", "time", "timestamp", "seconds", "date")
+
+
+@dataclass(eq=False)
+class Table:
+    """Cells are kept as they came. A column is parsed, and checked, only when a command asks for it."""
+
+    path: Path
+    cells: pl.DataFrame
+    names: list[str]  # "" for a column without one
+    reading: Reading = field(default_factory=Reading)
+    lines: Array | None = None  # each row's line in the file, for formats that have lines
+    separator: str = ","
+    decimal: str | None = "."
+    preamble: str | None = None  # the text above the first row, header included
+    notes: list[str] = field(default_factory=list)
+    #: The columns that were parsed, by position.
+    parsed: dict[int, Column] = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return self.cells.height
+
+    def name(self, index: int) -> str:
+        return self.names[index] or f"column {index + 1}"
+
+    def listing(self) -> str:
+        """The columns, for a message."""
+        if not any(self.names):
+            return f"It has no header, so give a position from 1 to {len(self.names)}."
+        listed = ", ".join(f"{i} {name!r}" for i, name in enumerate(self.names[:40], 1))
+        return f"Its columns are: {listed}{', ...' * (len(self.names) > 40)}."
+
+    def place(self, row: int) -> str:
+        return f"{shown(self.path)}, {'row' if self.lines is None else 'line'} {self.line(row)}"
+
+    def line(self, row: int) -> int:
+        return row + 1 if self.lines is None else int(self.lines[row])
+
+    def matches(self, wanted: str) -> list[int]:
+        """The columns of that name, in any letter case unless the case tells them apart."""
+        names = [self.name(i) for i in range(len(self.names))]
+        exact = [i for i, name in enumerate(names) if name == wanted]
+        return exact or [i for i, name in enumerate(names) if _folded(name) == _folded(wanted)]
+
+    def find(self, wanted: str) -> int:
+        """The position, from 0, of a column given by name or else by its position from 1."""
+        found = self.matches(wanted)
+        if len(found) > 1:
+            raise ValueError(
+                f"{shown(self.path)} has {len(found)} columns {wanted!r}: give a position. {self.listing()}"
+            )
+        if not found and not (wanted.isdecimal() and 1 <= int(wanted) <= len(self.names)):
+            raise ValueError(f"{shown(self.path)} has no column {wanted!r}. {self.listing()}")
+        return found[0] if found else int(wanted) - 1
+
+    def find_all(self, wanted: Sequence[str] | None) -> list[int]:
+        return list(dict.fromkeys(map(self.find, wanted or ())))
+
+    def candidates(self) -> list[int]:
+        """The columns that count when none is named: not empty, row numbers, or the clock beside a date."""
+        counts = self.cells.count().row(0)
+        numbered = any(self.names) and not self.names[0] and len(self.names) > 2 and self._numbers_rows()
+        return [i for i, count in enumerate(counts) if count and not self.is_clock_of_date(i)][
+            int(numbered) :
+        ]
+
+    def is_clock_of_date(self, index: int) -> bool:
+        """Whether the column holds the time of day for the dates on its left."""
+        if not 0 < index < len(self.names):
+            return False
+        day = self._example(index - 1)
+        return dates.is_clock(self._example(index)) and dates.is_date(day) and ":" not in day
+
+    def column(self, index: int, kind: str | None = None) -> Column:
+        """The column as ``kind``, or as whatever it holds."""
+        if index not in self.parsed:
+            self.parsed[index] = self._parse(index, kind)
+        column = self.parsed[index]
+        if kind not in (None, column.kind):
+            raise ValueError(
+                f"{shown(self.path)}: column {self.name(index)!r} must hold {kind}s, not {column.kind}s."
+            )
+        if self.is_clock_of_date(index + 1) and column.kind == "date":
+            return replace(column, values=column.values + self.column(index + 1, "time").values)
+        return column
+
+    def numbers(self, indices: Sequence[int]) -> Array:
+        """Columns that must hold numbers, side by side."""
+        return np.column_stack([self.column(index, "number").values for index in indices])
+
+    def time_column(self, wanted: str | None, taken: Sequence[int]) -> int | None:
+        """The column that orders the rows: the one named, or else one of dates, or one called time."""
+        if wanted is not None:
+            return self.find(wanted)
+        for index in (i for i in self.candidates() if i not in taken):
+            example = self._example(index)
+            words = _folded(self.names[index]).replace("_", " ").replace("(", " ").replace("[", " ").split()
+            timed = dates.is_date(example) and not example.isdecimal()
+            # T alone is as likely a temperature.
+            if timed or (words and words[0] in _TIME_NAMES and self.is_sorted(index)):
+                return index
+        return None
+
+    def is_sorted(self, index: int) -> bool:
+        column = self._parse(index, None)
+        steps = np.diff(column.values[~np.isnan(column.values)])
+        return column.kind != "text" and bool(steps.any() and ((steps >= 0).all() or (steps <= 0).all()))
+
+    def _parse(self, index: int, kind: str | None) -> Column:
+        parser = ColumnParser(self.name(index), self.place, self.reading, self.decimal)
+        column = parser.parse(self.cells.to_series(index), kind)
+        self.notes += [note for note in parser.notes if note not in self.notes]
+        return column
+
+    def _example(self, index: int) -> str:
+        filled = self.cells.to_series(index).head(100).drop_nulls()
+        return str(filled[0]).strip() if len(filled) else ""
+
+    def _numbers_rows(self) -> bool:
+        return bool(self.cells.to_series(0).cast(pl.String).str.contains(r"^\d+$").all())
+
+
+def _folded(name: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())

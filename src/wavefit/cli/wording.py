@@ -1,0 +1,126 @@
+"""Plain words for what several commands report."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..checks import Array
+from ..plot.variables import Variable
+from .console import Summary, counted
+from .files import paths
+
+if TYPE_CHECKING:
+    from .files import Column, Samples, Table
+    from .timeline import Timeline
+
+_NOISES = {
+    "white": "white",
+    "colored": "colored (correlated between samples)",
+    "varying": "varying from place to place",
+    "poisson": "poisson (that of counts)",
+}
+
+
+def about_table(table: Table) -> Summary:
+    summary = Summary()
+    summary.add("Data", f"{counted(len(table), 'row')} in {paths.shown(table.path)}", n_rows=len(table))
+    return summary
+
+
+def about_array(path: Path, samples: Samples) -> Summary:
+    values, summary = samples.values, Summary()
+    words = f"{' x '.join(f'{values.shape[axis]:,}' for axis in samples.axes)} samples of {values.dtype.name}"
+    words += "".join(f", {counted(values.shape[axis], 'channel')}" for axis in samples.channels)
+    words += " (the last is alpha)" * samples.alpha + (f", at {samples.rate:,} Hz" if samples.rate else "")
+    summary.add("Data", f"{words}, in {path}", shape=list(values.shape), dtype=values.dtype.name)
+    return summary
+
+
+def add_columns(summary: Summary, topic: str, key: str, columns: Sequence[Column]) -> None:
+    """A line for each of a few columns, or one line for many."""
+    names = [column.variable.name for column in columns]
+    summary.facts[key] = names
+    summary.facts["gaps"] = summary.facts.get("gaps", {}) | {c.variable.name: c.gaps for c in columns}
+    if len(columns) <= 12:
+        for i, column in enumerate(columns):
+            summary.add("" if i else topic, f"{column.variable.name}: {contents(column)}")
+    else:
+        gaps = counted(sum(column.gaps for column in columns), "gap")
+        summary.add(topic, f"{len(names)} columns, from {names[0]} to {names[-1]}, with {gaps}")
+
+
+def contents(column: Column) -> str:
+    if column.gaps == len(column.values):
+        return "empty"
+    gaps = f", {counted(column.gaps, 'gap')}" if column.gaps else ""
+    return extent(column.variable, np.nanmin(column.values), np.nanmax(column.values)) + gaps
+
+
+def extent(variable: Variable, low: float, high: float) -> str:
+    if variable.kind == "text":
+        labels = variable.categories
+        first = ", ".join(label[:24] for label in labels[:6]) + ", ..." * (len(labels) > 6)
+        return f"{counted(len(labels), 'label')} ({first})"
+    return f"{value(variable, low)} to {value(variable, high)}"
+
+
+def value(variable: Variable, number: float, digits: int = 7) -> str:
+    if variable.kind == "date":
+        return str(np.datetime_as_string(variable.drawn(np.array(number)), "auto")).replace("T", " ")
+    return f"{float(f'{number:.{digits}g}'):.10g}{' s' * (variable.kind == 'time')}"
+
+
+def add_rows(summary: Summary, topic: str, table: Table, rows: Array, words: str, key: str) -> None:
+    """Count some rows, and say where the first of them are."""
+    listed = ", ".join(str(table.line(row)) for row in np.sort(rows)[:8]) + ", ..." * (len(rows) > 8)
+    places = f"{'row' if table.lines is None else 'line'}{'s' * (len(rows) > 1)} {listed}"
+    summary.add(
+        topic, f"{counted(len(rows), 'row')} {words} ({places})" if listed else "", **{key: len(rows)}
+    )
+
+
+def add_timeline(summary: Summary, table: Table, timeline: Timeline) -> None:
+    if timeline.column is None:
+        summary.add("Time", "the rows, taken as evenly timed")
+    else:
+        unit = " s" * (table.column(timeline.column).kind != "number")
+        breaks = f", with {counted(len(timeline.runs) - 1, 'break')}" * (len(timeline.runs) > 1)
+        summary.add("Time", f"{table.name(timeline.column)}, every {timeline.step:g}{unit}{breaks}")
+
+
+def add_findings(summary: Summary, facts: Mapping[str, Any], fate: str, whose: str = "") -> None:
+    """The noise, gaps and spikes that the grid engine found. ``fate`` is what became of the gaps."""
+    if words := noise(facts):
+        summary.add("Noise", whose + words, noise=facts["noise"], sigma=facts["sigma"])
+    for topic, key, done in (("Gaps", "n_gaps", fate), ("Spikes", "n_spikes", "set aside")):
+        if key in facts and done:
+            summary.add(topic, f"{whose}{facts[key]:,} {done}" if facts[key] else "", **{key: facts[key]})
+
+
+def lags(facts: Mapping[str, Any]) -> str:
+    if "y_lags" not in facts:
+        return ""
+    return "; ".join(f"{side}: {facts[f'{side}_lags']}" for side in "yu")
+
+
+def noise(facts: Mapping[str, Any]) -> str:
+    """From the summary of a grid model or of a denoising."""
+    if "noise" not in facts:
+        return ""
+    if not np.any(facts["sigma"]):
+        return "none found"
+    sigmas = ", ".join(f"{sigma:.3g}" for sigma in np.ravel(facts["sigma"])[:6])
+    return f"{_NOISES.get(facts['noise'], facts['noise'])}, standard deviation {sigmas}"
+
+
+def model(facts: Mapping[str, Any]) -> str:
+    words = f"{facts.get('kind', 'wavelet network')}, {counted(facts['n_parameters'], 'parameter')}"
+    if "n_wavelons" in facts:
+        words += f" in {counted(facts['n_wavelons'], 'wavelon')}"
+    if "compression" in facts:
+        words += f", {facts['compression']:.4g}% compression"
+    return words

@@ -1,0 +1,106 @@
+"""Pictures of signals, images and volumes."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.figure import Figure
+from numpy.typing import ArrayLike
+
+from ..checks import Array, as_axes, as_floats
+from ._style import ACCENT, FIT, as_columns, envelope, label, literal, panels, title
+from .variables import Names, as_variables
+
+_MOST_CHANNELS = 4
+
+
+def denoised(
+    noisy: ArrayLike,
+    clean: ArrayLike,
+    *,
+    axes: int | Sequence[int] | None = None,
+    x: ArrayLike | None = None,
+    inputs: Names = None,
+    outputs: Names = None,
+) -> Figure:
+    """Data before and after denoising, and what was removed, which should look like noise alone.
+
+    Parameters
+    ----------
+    axes
+        As in `wavefit.denoise`. Along one axis, up to four channels are drawn as lines. Otherwise the
+        picture is of the middle slice, in colour if there are three channels.
+    x, inputs, outputs
+        For lines: the position of each sample, and lists of names or `Variable` for it and the channels.
+    """
+    noisy, clean = as_floats(noisy, "noisy"), as_floats(clean, "clean")
+    if noisy.shape != clean.shape or not noisy.size:
+        raise ValueError(f"noisy and clean must be arrays of one shape; got {noisy.shape} and {clean.shape}.")
+    chosen = as_axes(axes, noisy.ndim)
+    spatial = [axis for axis in chosen if noisy.shape[axis] > 1] or list(chosen[:1])
+    noisy, clean = (np.moveaxis(values, spatial, range(len(spatial))) for values in (noisy, clean))
+    if len(spatial) > 1:
+        return _pictures(*(_middle_slice(values, len(spatial)) for values in (noisy, clean)))
+    noisy, clean = noisy.reshape(len(noisy), -1), clean.reshape(len(clean), -1)
+    places = np.arange(len(noisy), dtype=float) if x is None else as_columns(x, "x", len(noisy))[:, 0]
+    return _lines(places, noisy, clean, inputs or ["sample" if x is None else "x"], outputs)
+
+
+def _lines(x: Array, noisy: Array, clean: Array, inputs: Names, outputs: Names) -> Figure:
+    (across,) = as_variables(inputs, 1, "x", "inputs")
+    channels = as_variables(outputs, noisy.shape[1], "value", "outputs")[:_MOST_CHANNELS]
+    order = np.argsort(x, kind="stable")
+    at = across.drawn(x[order])
+    size, heights = (10, 1.2 + 3.4 * len(channels)), (2.6, 1) * len(channels)
+    figure, grid = panels(2 * len(channels), 1, size, sharex=True, height_ratios=heights)
+    for k, (channel, (top, bottom)) in enumerate(zip(channels, grid.reshape(-1, 2), strict=True)):
+        before, after = noisy[order, k], clean[order, k]
+        for axes, values, color, name in (
+            (top, before, "0.7", "data"),
+            (top, after, FIT, "denoised"),
+            (bottom, before - after, "0.5", "removed"),
+        ):
+            line = envelope(values)
+            axes.plot(at[line], values[line], color=color, linewidth=1.1 if color == FIT else 0.6, label=name)
+            axes.margins(x=0.01)
+        top.set_ylabel(literal(channel.name))
+        bottom.set_ylabel("removed")
+    figure.legend(handles=list(grid[0, 0].lines), loc="outside upper right", ncols=2, frameon=False)
+    label(grid[-1, 0].xaxis, across)
+    figure.align_ylabels()
+    return figure
+
+
+def _middle_slice(values: Array, ndim: int) -> Array:
+    """Across the two longest axes, of which the later win a tie, and with three channels or none."""
+    shown = np.argsort(values.shape[:ndim], kind="stable")[-2:]
+    values = values[tuple(slice(None) if a in shown else n // 2 for a, n in enumerate(values.shape[:ndim]))]
+    values = values.reshape(*values.shape[:2], -1)
+    step = min(values.shape[:2]) // 1000 + 1
+    return values[::step, ::step] if values.shape[2] == 3 else values[::step, ::step, 0]
+
+
+def _pictures(noisy: Array, clean: Array) -> Figure:
+    shape = float(np.clip(noisy.shape[0] / noisy.shape[1], 0.3, 2))
+    figure, grid = panels(1, 3, (12.5, 3.8 * shape + 0.6), sharex=True, sharey=True)
+    low, high = np.nanquantile(clean, [0.002, 0.998])
+    removed = (noisy - clean).reshape(*noisy.shape[:2], -1)[..., 0]
+    reach = np.nanquantile(abs(removed), 0.995) or 1
+    look = {"aspect": "equal" if 0.3 < shape < 2 else "auto"}
+    for axes, values, name in zip(grid[0], (noisy, clean), ("Data", "Denoised"), strict=False):
+        axes.imshow(np.clip((values - low) / (high - low or 1), 0, 1), cmap="gray", vmin=0, vmax=1, **look)
+        title(axes, name)
+    figure.colorbar(grid[0, 2].imshow(removed, cmap="RdBu_r", vmin=-reach, vmax=reach, **look), shrink=0.8)
+    title(grid[0, 2], "Removed")
+    for axes in grid.flat:
+        axes.set_axis_off()
+    return figure
+
+
+def compression(kept: ArrayLike, errors: ArrayLike) -> Figure:
+    """The relative squared error of a network against the share of its neurons that it keeps."""
+    figure, grid = panels(1, 1, (7, 4.4))
+    share = 100 * as_columns(kept, "kept")
+    grid[0, 0].loglog(share, as_columns(errors, "errors", len(share)), color=ACCENT, nonpositive="mask")
+    grid[0, 0].xaxis.set_major_formatter("{x:g}%")
+    grid[0, 0].set(xlabel="neurons kept", ylabel="relative squared error")
+    return figure

@@ -1,0 +1,212 @@
+"""Pictures of a fitted function beside its data."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from numpy.typing import ArrayLike
+
+from ..checks import Array
+from ._style import ACCENT, FIT, SECOND, as_columns, dots, envelope, label, literal, panels, thinned, title
+from .variables import Names, Variable, as_variables
+
+_MOST_OUTPUTS = 4
+_MOST_EFFECTS = 8
+
+
+def curve(
+    f: Any,
+    x: ArrayLike,
+    y: ArrayLike,
+    *,
+    inputs: Names = None,
+    outputs: Names = None,
+    outliers: ArrayLike = (),
+) -> Figure:
+    """A function of one input with its 90% band, then its residuals, then its derivative.
+
+    Parameters
+    ----------
+    f
+        A fitted model.
+    x, y
+        The data, (n,) and (n,) or (n, m). The first four outputs are drawn side by side.
+    inputs, outputs
+        Lists of names or `Variable`.
+    outliers
+        Rows to mark as set aside.
+    """
+    x = as_columns(x, "x")[:, 0]
+    y = as_columns(y, "y", len(x))
+    (across,) = as_variables(inputs, 1, "x", "inputs")
+    targets = as_variables(outputs, y.shape[1], "y", "outputs")[:_MOST_OUTPUTS]
+    grid = np.union1d(np.linspace(np.nanmin(x), np.nanmax(x), 2000), x[~np.isnan(x)])
+    unit, step = across.rate_unit(grid[-1] - grid[0])
+    rows, aside = thinned(len(x)), np.asarray(outliers, int)[thinned(np.size(outliers))]
+    value, slope, low, high = (
+        np.reshape(part, (len(grid), -1)) for part in (f(grid), f.gradient(grid), *f.interval(grid, 0.9))
+    )
+    at, drawn = across.drawn(x), across.drawn(grid)
+    size = (5 + 5 * len(targets), 7)
+    figure, axes = panels(3, len(targets), size, sharex=True, height_ratios=(2.6, 1, 1.2))
+    for k, (target, (top, middle, bottom)) in enumerate(zip(targets, axes.T, strict=True)):
+        line, fitted = envelope(value[:, k]), np.interp(x, grid, value[:, k])
+        band = {"color": FIT, "alpha": 0.18, "linewidth": 0}
+        dots(top, at[rows], y[rows, k], label="data")
+        top.plot(drawn[line], value[line, k], color=FIT, linewidth=1.2, label="fit")
+        top.fill_between(drawn[line], low[line, k], high[line, k], label="90% interval", **band)
+        gaps = rows[np.isnan(y[rows, k])]
+        _mark(top, at[gaps], fitted[gaps], "o", "gaps, bridged")
+        _mark(top, at[aside], y[aside, k], "x", "set aside")
+        top.legend(frameon=False, markerscale=1.6, loc=_free_corner(value[:, k]))
+        label(top.yaxis, target)
+
+        middle.fill_between(drawn[line], (low - value)[line, k], (high - value)[line, k], **band)
+        kept = np.setdiff1d(rows, aside)
+        dots(middle, at[kept], y[kept, k] - fitted[kept])
+        middle.set_ylabel("residual")
+
+        line = envelope(slope[:, k])
+        bottom.axhline(0, color="0.7", linewidth=0.8)
+        bottom.plot(drawn[line], step * slope[line, k], color=SECOND, linewidth=1)
+        bottom.set_ylabel(f"derivative, per {unit}" if unit else "derivative")
+        bottom.margins(x=0.01)
+        label(bottom.xaxis, across)
+        for each in (top, middle):
+            each.margins(x=0.01)
+    figure.align_ylabels()
+    return figure
+
+
+def _mark(axes: Axes, x: Array, y: Array, marker: str, name: str) -> None:
+    if len(x):
+        axes.plot(
+            x, y, marker, color=ACCENT, markersize=3 if marker == "o" else 5, label=name, rasterized=True
+        )
+
+
+def _free_corner(values: Array) -> Any:
+    """Searching for the best place takes matplotlib longer than drawing all the rest."""
+    thirds = np.array_split(values, 3)
+    return "upper left" if thirds[0].max() <= thirds[-1].max() else "upper right"
+
+
+def surface(f: Any, X: ArrayLike, y: ArrayLike, *, inputs: Names = None, outputs: Names = None) -> Figure:
+    """A function of two inputs as a map under its data, and predicted against actual values."""
+    X = as_columns(X, "X")
+    y = as_columns(y, "y", len(X))
+    across, up = as_variables(inputs, 2, "x", "inputs")
+    targets = as_variables(outputs, y.shape[1], "y", "outputs")[:_MOST_OUTPUTS]
+    rows = thinned(len(X))
+    mesh = np.meshgrid(*np.linspace(np.nanmin(X, axis=0), np.nanmax(X, axis=0), 200).T)
+    heights = f(np.stack(mesh, axis=-1)).reshape(200, 200, -1)
+    predicted = f(X[rows]).reshape(len(rows), -1)
+    figure, axes = panels(len(targets), 2, (11, 4.6 * len(targets)), width_ratios=(1.3, 1))
+    for k, (target, (left, right)) in enumerate(zip(targets, axes, strict=True)):
+        shade = left.contourf(across.drawn(mesh[0]), up.drawn(mesh[1]), heights[..., k], 24)
+        if len(X) <= 2000:
+            at = across.drawn(X[:, 0]), up.drawn(X[:, 1])
+            left.scatter(*at, 14, y[:, k], norm=shade.norm, edgecolors="white", linewidths=0.4)
+        figure.colorbar(shade, label=literal(target.name))
+        label(left.xaxis, across)
+        label(left.yaxis, up)
+        _agreement(right, y[rows, k], predicted[:, k], target)
+    return figure
+
+
+def effects(
+    f: Callable[[Array], Array], X: ArrayLike, y: ArrayLike, *, inputs: Names = None, outputs: Names = None
+) -> Figure:
+    """Predicted against actual values, and the effects of the eight inputs that matter most.
+
+    An input's effect is the prediction as that input moves and the others stay as they are in the data: thin
+    lines for single rows, and a thick one for their mean. Effects are those on the first output.
+    """
+    X = as_columns(X, "X")
+    y = as_columns(y, "y", len(X))
+    targets = as_variables(outputs, y.shape[1], "y", "outputs")[:_MOST_OUTPUTS]
+    sweeps = _sweeps(f, X, inputs)
+    figure, firsts, others = _gallery(len(targets), len(sweeps))
+    rows = thinned(len(X))
+    predicted = f(X[rows]).reshape(len(rows), -1)
+    for k, (axes, target) in enumerate(zip(firsts, targets, strict=True)):
+        _agreement(axes, y[rows, k], predicted[:, k], target)
+    for axes, (variable, grid, values) in zip(others, sweeps, strict=True):
+        axes.plot(variable.drawn(grid), values[:, :20, 0], color=FIT, alpha=0.15, linewidth=0.7)
+        _effect(axes, variable, grid, values[..., 0].mean(axis=1), color=FIT)
+    others[0].set_ylabel(literal(targets[0].name))
+    return figure
+
+
+def classes(
+    f: Callable[[Array], Array], X: ArrayLike, y: ArrayLike, output: Variable, *, inputs: Names = None
+) -> Figure:
+    """A classifier's table of actual against predicted classes, and each input's effect on their chances.
+
+    ``f`` returns probabilities, and ``y`` holds places, both in the order of ``output.categories``.
+    """
+    X = as_columns(X, "X")
+    y = as_columns(y, "y", len(X))[:, 0]
+    sweeps = _sweeps(f, X, inputs)
+    figure, (first,), others = _gallery(1, len(sweeps))
+    counts = np.zeros((len(output.categories),) * 2, int)
+    known = ~np.isnan(y)
+    np.add.at(counts, (y[known].astype(int), f(X[known]).argmax(axis=1)), 1)
+    first.imshow(counts, cmap="Blues", aspect="auto")
+    for (row, column), count in np.ndenumerate(counts if len(counts) <= 12 else counts[:0]):
+        shade = "white" if count > counts.max() / 2 else "black"
+        first.text(column, row, f"{count:,}", ha="center", va="center", color=shade)
+    first.grid(False)
+    label(first.xaxis, Variable(f"predicted {output.name}", "text", output.categories))
+    label(first.yaxis, output)
+    for axes, (variable, grid, values) in zip(others, sweeps, strict=True):
+        _effect(axes, variable, grid, values.mean(axis=1))
+        axes.set_ylim(-0.03, 1.03)
+    others[0].set_ylabel("probability")
+    names = [f" {literal(name)}" for name in output.categories[:10]]  # a leading _ would hide an entry
+    figure.legend(others[0].lines[: len(names)], names, loc="outside upper center", ncols=5, frameon=False)
+    return figure
+
+
+def _agreement(axes: Axes, actual: Array, predicted: Array, target: Variable) -> None:
+    dots(axes, actual, predicted)
+    ends = np.nanmin(actual), np.nanmax(actual)
+    axes.plot(ends, ends, color=ACCENT, linewidth=1)
+    axes.set(xlabel=f"actual {literal(target.name)}", ylabel="predicted")
+    title(axes, "Predicted against actual")
+
+
+def _sweeps(f: Callable[[Array], Array], X: Array, inputs: Names) -> list[tuple[Variable, Array, Array]]:
+    """For the inputs that move ``f`` most: the input, a grid of it, and ``f`` there (grid, row, output)."""
+    rows = X[np.random.default_rng(0).permutation(len(X))[:100]]
+    sweeps = []
+    for i, variable in enumerate(as_variables(inputs, X.shape[1], "x", "inputs")):
+        grid = np.unique(X[~np.isnan(X[:, i]), i])
+        grid = grid if len(grid) <= 60 else np.linspace(*np.nanquantile(X[:, i], [0.005, 0.995]), 60)
+        moved = np.tile(rows, (len(grid), 1))
+        moved[:, i] = np.repeat(grid, len(rows))
+        sweeps.append((variable, grid, f(moved).reshape(len(grid), len(rows), -1)))
+    sweeps = [sweep for sweep in sweeps if len(sweep[1])]
+    return sorted(sweeps, key=lambda sweep: -sweep[2].std(axis=0).mean())[:_MOST_EFFECTS]
+
+
+def _gallery(leading: int, following: int) -> tuple[Figure, Array, Array]:
+    """Panels in rows of three. Those that follow share their scale, so that effects can be compared."""
+    count = leading + following
+    rows, columns = -(-count // 3), min(count, 3)
+    figure, grid = panels(rows, columns, (3.7 * columns, 3.1 * rows + 0.3))
+    axes = grid.ravel()
+    for unused in axes[count:]:
+        unused.remove()
+    for other in axes[leading + 1 : count]:
+        other.sharey(axes[leading])
+    return figure, axes[:leading], axes[leading:count]
+
+
+def _effect(axes: Axes, variable: Variable, grid: Array, mean: Array, **style: Any) -> None:
+    marker = "o" if len(grid) <= 12 else ""
+    line = "" if variable.kind == "text" else "-"
+    axes.plot(variable.drawn(grid), mean, marker + line, linewidth=2, markersize=5, **style)
+    label(axes.xaxis, variable)

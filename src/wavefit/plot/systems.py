@@ -1,0 +1,78 @@
+"""Pictures of a dynamic system's output."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from numpy.typing import ArrayLike
+
+from ..checks import Array
+from ._style import ACCENT, FIT, as_columns, envelope, literal, panels, title
+from .variables import Names, as_variables
+
+_MOST_OUTPUTS = 4
+
+
+def identification(report: Any, *, inputs: Names = None, outputs: Names = None) -> Figure:
+    """Simulated against measured output on held-out data, and the correlations left in the residuals.
+
+    ``report`` is the ``report_`` of a fitted `wavefit.NARX`. If the model has caught all the dynamics, the
+    correlations stay inside the grey band.
+    """
+    _, count, n_inputs = report.cross_correlation.shape
+    drivers = as_variables(inputs, n_inputs, "u", "inputs")
+    targets = as_variables(outputs, count, "y", "outputs")[:_MOST_OUTPUTS]
+    figure, grid = panels(2 * len(targets), 2, (10, 6 * len(targets)), height_ratios=(1.8, 1) * len(targets))
+    for k, target in enumerate(targets):
+        (wide, spare), (own, cross) = grid[2 * k : 2 * k + 2]
+        spare.remove()
+        wide.set_subplotspec(wide.get_gridspec()[2 * k, :])
+        for values, color, name in (
+            (report.measured, "0.55", "measured"),
+            (report.linear, ACCENT, f"linear ARX, fit {report.linear_fit[k]:.1f}%"),
+            (report.simulated, FIT, f"wavelet network, fit {report.fit[k]:.1f}%"),
+        ):
+            _trace(wide, report.samples, values[:, k], color, name)
+        _finish(wide, target.name)
+        title(wide, "Free run on held-out data")
+        own.plot(report.lags[1:], report.autocorrelation[1:, k], ".-", color=FIT, linewidth=0.8)
+        lines = cross.plot(report.lags, report.cross_correlation[:, k], ".-", linewidth=0.8)
+        if n_inputs > 1:
+            cross.legend(lines, [f" {literal(driver.name)}" for driver in drivers], frameon=False, ncols=3)
+        for axes, other in ((own, "themselves"), (cross, "the input")):
+            axes.axhspan(-report.band, report.band, color="0.88", zorder=0)
+            axes.set_xlabel("lag")
+            title(axes, f"One-step residuals against {other}")
+        own.set_ylabel("correlation")
+    return figure
+
+
+def simulation(simulated: ArrayLike, measured: ArrayLike | None = None, *, outputs: Names = None) -> Figure:
+    """A simulated output, (n,) or (n, m), over the measured one if there is one."""
+    simulated = as_columns(simulated, "simulated")
+    samples = np.arange(len(simulated))
+    targets = as_variables(outputs, simulated.shape[1], "y", "outputs")[:_MOST_OUTPUTS]
+    figure, grid = panels(len(targets), 1, (10, 0.6 + 3.2 * len(targets)), sharex=True)
+    for k, (target, axes) in enumerate(zip(targets, grid[:, 0], strict=True)):
+        if measured is not None:
+            _trace(axes, samples, as_columns(measured, "measured", len(samples))[:, k], "0.55", "measured")
+        _trace(axes, samples, simulated[:, k], FIT, "simulated")
+        _finish(axes, target.name)
+    return figure
+
+
+def _trace(axes: Axes, samples: Array, values: Array, color: str, name: str) -> None:
+    # The line breaks where samples were skipped.
+    breaks = np.flatnonzero(np.diff(samples) != 1) + 1
+    samples, values = np.insert(samples, breaks, samples[breaks]), np.insert(values, breaks, np.nan)
+    line = np.union1d(envelope(values), breaks + np.arange(len(breaks)))
+    axes.plot(
+        samples[line], values[line], color=color, linewidth=1.8 if name == "measured" else 1, label=name
+    )
+
+
+def _finish(axes: Axes, name: str) -> None:
+    axes.set(xlabel="sample", ylabel=literal(name))
+    axes.margins(x=0.01)
+    axes.legend(frameon=False, ncols=3, loc="lower right", bbox_to_anchor=(1, 0.97), columnspacing=1)
