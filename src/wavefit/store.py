@@ -21,6 +21,13 @@ from .checks import Array, choose
 
 #: The name of each kind of model in a file, which never changes, and where its class is defined.
 KINDS = {
+    "wavelon-network": "wavefit.scattered.network:Network",
+    "wavelon-scaling": "wavefit.scattered.rows:Scaling",
+    "wavelon-output": "wavefit.scattered.models:Output",
+    "wavelon-noise": "wavefit.scattered.noise:Noise",
+    "wavelon-regression": "wavefit.scattered.models:Regression",
+    "wavelon-classifier": "wavefit.scattered.models:Classifier",
+    "density": "wavefit.density.model:Density",
     "sparse-grid-function": "wavefit.grid.sparse:SparseGridFunction",
     "grid-function": "wavefit.grid.function:GridFunction",
     "langevin-machine": "wavefit.langevin:Machine",

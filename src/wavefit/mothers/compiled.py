@@ -5,7 +5,6 @@ compile once, whichever mothers a network uses, a user's own among them.
 """
 
 import inspect
-from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
@@ -52,7 +51,8 @@ def _compile(mother: Mother) -> Any:
     return types.CompileResultWAP(loop.overloads[_SIGNATURE.args])
 
 
-def addresses(names: Sequence[str]) -> Array:
+@cache
+def addresses(names: tuple[str, ...]) -> Array:
     """Where the compiled mothers are in this process, for `apply_mother`."""
     return np.array([_compile(get(name)).address for name in names], dtype=np.int64)
 

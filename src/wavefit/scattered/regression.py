@@ -1,0 +1,136 @@
+"""The constructive engine's fit to a table."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..checks import Array
+from ._kernels import VALUES
+from .intake import as_rows, unlabelled
+from .models import Output, Regression, importances
+from .network import Network
+from .noise import Noise, fit_log_variance
+from .refinement import Samples
+from .robust import screen, strays
+from .rows import Scaling, standardised
+from .swarm import Plan, Size, Swarm, fit_swarm, plane
+
+#: Given samples of one standardised output, and the best plane through them, a swarm.
+Learner = Callable[[Network, Samples], Swarm]
+
+
+def fit_table(
+    X: ArrayLike,
+    y: ArrayLike,
+    *,
+    n_wavelons: Size = "auto",
+    n_networks: Size = "auto",
+    mothers: Sequence[str] | None = None,
+    robust: bool = False,
+    sample_weight: ArrayLike | None = None,
+    random_state: int | None = 0,
+    workers: int | None = None,
+) -> Regression:
+    """Fit a swarm of constructive wavelet networks to scattered rows.
+
+    Parameters
+    ----------
+    X : (n,) or (n, d) array_like
+        NaN is a missing cell.
+    y : (n,) or (n, m) array_like
+        Rows where it is NaN are left out of that output, with a warning that counts them.
+    n_wavelons : int or "auto"
+        The number in each network. By default held-out rows decide.
+    n_networks : int or "auto"
+        The number of networks to average: by default 12, and fewer for long tables.
+    mothers : sequence of str, optional
+        Names from `wavefit.mothers`. The default is the bump, the step, the cosine and the ramp.
+    robust : bool
+        Find the outliers, fit without them, and list them in the model's ``outliers``.
+    sample_weight : (n,) array_like, optional
+        Relative weights. A weight of 2 is the same as a repeated row, and 0 leaves the row out.
+    random_state : int or None
+    workers : int, optional
+        The number of threads: all cores by default. It does not affect the result.
+
+    Examples
+    --------
+    >>> x = np.linspace(0, 3, 60)
+    >>> f = fit_table(x, np.sin(x), n_wavelons=3, n_networks=1)
+    >>> round(float(f(1.0)), 3), round(float(f.gradient(1.0)), 3)
+    (0.841, 0.54)
+    """
+    plan = Plan.of(n_wavelons, n_networks, mothers, random_state, workers)
+    points, targets, weights = as_rows(X, y, sample_weight)
+    return fit_rows(points, targets, weights, plan, robust)
+
+
+def fit_rows(points: Array, targets: Array, weights: Array, plan: Plan, robust: bool) -> Regression:
+    """`fit_table` on arguments that have been checked."""
+    Y = targets.reshape(len(targets), -1)
+
+    def fitted(aside: Array) -> Regression:
+        model = regress(
+            points,
+            targets,
+            weights[:, None] * ~aside,
+            lambda start, rows: _learn(start, rows, plan, points.shape[1]),
+        )
+        return replace(model, outliers=np.flatnonzero(aside.any(axis=1)))
+
+    if not robust:
+        return fitted(np.zeros(Y.shape, dtype=bool))
+    aside = np.column_stack([screen(points, column.astype(float), weights, plan) for column in Y.T])
+    model = fitted(aside)
+    # The swarm is a better judge than the screen was. Mostly it takes back rows at sharp features.
+    for _ in range(2):
+        verdict = strays(model, points, Y) & (weights > 0)[:, None]
+        if np.count_nonzero(verdict != aside) <= len(Y) // 500:
+            break
+        model, aside = fitted(verdict), verdict
+    return model
+
+
+def _learn(start: Network, samples: Samples, plan: Plan, n_inputs: int) -> Swarm:
+    """The swarm. A row with missing cells is harder to predict, so a pilot finds how much less it should count."""
+    flags = samples.Z[[0, *range(1 + n_inputs, len(samples.Z))]]
+    if len(flags) > 1:
+        pilot = fit_swarm(start, samples, replace(plan, n_networks=1, charges=plan.charges[1:2]))
+        rows = pilot.held_rows
+        network = fit_log_variance(
+            flags.take(rows, 1), samples.y[rows] - pilot.held_outputs, samples.weights[rows], 0
+        )
+        logs = network.sweep(flags, VALUES)[0]
+        weights = samples.weights * np.exp(-np.clip(logs - network.parameters[0], 0, 6))
+        samples = replace(samples, weights=weights * samples.weights.sum() / weights.sum())
+    return fit_swarm(start, samples, plan)
+
+
+def regress(points: Array, targets: Array, weights: Array, learn: Learner) -> Regression:
+    """Standardise, let ``learn`` find the networks of each output, and add what a model has besides.
+
+    ``weights`` has a column for each output, or one for all.
+    """
+    Y = targets.reshape(len(targets), -1)
+    weights = weights * ~np.isnan(Y)
+    used = weights.any(axis=1)
+    scaling = Scaling.of(points[used], weights[used].max(axis=1))
+    outputs, noises = [], []
+    for y, weight in zip(Y.T, weights.T, strict=True):
+        samples, rows, center, scale = standardised(scaling, points, y.astype(float), weight)
+        start = plane(samples)
+        swarm = learn(start, samples)
+        held = samples[swarm.held_rows]
+        noises.append(Noise.of(held.Z, held.y - swarm.held_outputs, held.weights))
+        outputs.append(Output(tuple(swarm.members), start.parameters[1 : 1 + points.shape[1]], center, scale))
+
+    def shapes(at: Array) -> Array:
+        Z, excess = scaling(at)
+        return np.array([(output.values(Z, excess) - output.center) / output.scale for output in outputs])
+
+    shares, kinds = importances(shapes, points[rows[:1000]]), (targets.ndim == 2, targets.dtype == np.float32)
+    return Regression(
+        scaling, tuple(outputs), shares, tuple(noises), *kinds, np.zeros(0, int), len(Y), unlabelled(Y)
+    )
