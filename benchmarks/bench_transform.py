@@ -31,7 +31,7 @@ def round_trips(x, order):
         lambda: ndwt.idwt(theirs, ndwt.dwt(theirs, x), x.shape),
         lambda: ndwt.ilwt(theirs, ndwt.lwt(theirs, x)),
     ]
-    ours, serial, *peers = (seconds(call, 0.05) for call in calls)
+    ours, serial, *peers = (seconds(call, 0.05 if x.size < 1e6 else 0.3) for call in calls)
     return ours, serial, peers[0], min(peers[1:])
 
 

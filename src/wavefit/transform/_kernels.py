@@ -32,6 +32,8 @@ Line = tuple[Any, Any, int]
 #: Pointers to the tables and buffers of one item, and the direction: towards the samples if it ``merges``.
 Context = namedtuple("Context", "sweeps panels integers weights coefficients shared private merges")
 
+_AHEAD = 160  # so many streams are read and written that the processor does not foresee them all
+
 _piece = register_jitable(error_model="numpy", no_cfunc_wrapper=True, forceinline=True)
 
 
@@ -63,6 +65,8 @@ def _split_line(taps: Any, n_pairs: int, fine: Any, coarse: Any, detail: Any, st
     for i in range(start, stop, LANES):
         a = b = zeros(taps)
         count = stop - i
+        prefetch(at(coarse, i + _AHEAD))
+        prefetch(at(detail, i + _AHEAD))
         for k in range(n_pairs):
             window = at(fine, 2 * (i + k))
             even, odd = unzip(load(window, 2 * count), load(at(window, LANES), 2 * count - LANES))
@@ -76,6 +80,8 @@ def _merge_line(taps: Any, n_pairs: int, fine: Any, coarse: Any, detail: Any, st
     for i in range(start, stop, LANES):
         a = b = zeros(taps)
         count = stop - i
+        prefetch(at(coarse, i + _AHEAD))
+        prefetch(at(detail, i + _AHEAD))
         for k in range(n_pairs):
             even, odd = load(at(coarse, i + k), count), load(at(detail, i + k), count)
             a, b = _two_taps(a, b, at(taps, 4 * k), even, odd)
@@ -106,10 +112,17 @@ def _sweep_line(context: Any, sweep: Any, fine: Any, bands: Line, part: int, par
 
 
 @_piece
-def _combine_rows(panel: Any, columns: Any, weights: Any, source: Line, a: Any, b: Any, width: int) -> None:
+def _combine_rows(context: Any, panel: Any, columns: Any, source: Line, a: Any, b: Any, width: int) -> None:
     """A panel on values that are rows of ``width`` numbers. Its two runs go to ``a`` and ``b``."""
     n_columns, count_a, count_b = panel.n_columns, panel.count_a, panel.count_b
+    weights = at(context.weights, panel.weights)
     for i in range(0, width, LANES):
+        if width > 512 and context.merges:
+            for k in range(4):
+                prefetch(at(a if k < 2 else b, k % 2 * width + i + _AHEAD))
+        elif width > 512:
+            for k in range(max(n_columns - 4, 0), n_columns):  # the rows that no earlier panel has read
+                prefetch(at(_find(source, columns[k], width), i + _AHEAD))
         a0 = a1 = b0 = b1 = zeros(weights)
         for k in range(n_columns):
             values, w = load(at(_find(source, columns[k], width), i), width - i), at(weights, 4 * k)
@@ -153,10 +166,10 @@ def _sweep_rows(context: Any, sweep: Any, fine: Any, bands: Line, part: int, par
     for job in range(start, stop):
         which, read, written = _job(context, sweep, job)
         panel = entry(context.panels, which)
-        columns, weights = at(context.integers, panel.columns), at(context.weights, panel.weights)
+        columns = at(context.integers, panel.columns)
         moved = at(source[0], read * width), at(source[1], read * width), source[2]
         a, b = _find(target, panel.start_a + written, width), _find(target, panel.start_b + written, width)
-        _combine_rows(panel, columns, weights, moved, a, b, width)
+        _combine_rows(context, panel, columns, moved, a, b, width)
 
 
 @_piece
@@ -196,8 +209,8 @@ def _sweep_slab(context: Any, level: Any, index: int, slab: Any, part: int, part
             inside = False
             if k == last:
                 coarse, detail, inside = _locate(context, level, sweep, index * sweep.lines + line)
-                if level.finest and size <= 1024:  # the processor does not foresee a stream of short lines
-                    for i in range(0, size, 8):
+                if level.finest and size <= 1024:  # short lines end before the prefetches within them begin
+                    for i in range(0, size, LANES):
                         prefetch(at(detail, 2 * size + i))
             fine, bands = at(samples, line * size), (coarse, detail, sweep.n_coarse)
             if sweep.stride == 1:
@@ -218,9 +231,9 @@ def _split_slabs(context: Any, level: Any, samples: Any, part: int, parts: int) 
     for job in range(start, stop):
         which, read, written = _job(context, sweep, job)
         panel = entry(context.panels, which)
-        columns, weights = at(context.integers, panel.columns), at(context.weights, panel.weights)
+        columns = at(context.integers, panel.columns)
         moved = at(samples, read * size)
-        _combine_rows(panel, columns, weights, (moved, moved, 0), ring, at(ring, panel.count_a * size), size)
+        _combine_rows(context, panel, columns, (moved, moved, 0), ring, at(ring, panel.count_a * size), size)
         for k in range(panel.count_a + panel.count_b):
             index = panel.start_a + k if k < panel.count_a else panel.start_b + k - panel.count_a
             finite &= _sweep_slab(context, level, index + written, at(ring, k * size), 0, 1)
@@ -238,7 +251,7 @@ def _merge_slabs(context: Any, level: Any, samples: Any, part: int, parts: int) 
     for job in range(start, stop):
         which, read, written = _job(context, sweep, job)
         panel = entry(context.panels, which)
-        columns, weights = at(context.integers, panel.columns), at(context.weights, panel.weights)
+        columns = at(context.integers, panel.columns)
         # Columns alternate coarse and detail, so numbering the slots likewise lets neighbours reuse slabs.
         first = columns[0] + read
         slot = (2 * first if first < sweep.n_coarse else 2 * (first - sweep.n_coarse) + 1) % level.ring_length
@@ -249,7 +262,7 @@ def _merge_slabs(context: Any, level: Any, samples: Any, part: int, parts: int) 
             slots[k] = slot
             slot = slot + 1 if slot + 1 < level.ring_length else 0
         a, b = at(samples, (panel.start_a + written) * size), at(samples, (panel.start_b + written) * size)
-        _combine_rows(panel, slots, weights, (ring, ring, 0), a, b, size)
+        _combine_rows(context, panel, slots, (ring, ring, 0), a, b, size)
 
 
 @_piece

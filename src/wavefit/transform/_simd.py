@@ -138,9 +138,10 @@ def store(builder: Any, pointer: Any, count: Any, vector: Any) -> None:
 
 @_operation(lambda _: types.none)
 def prefetch(builder: Any, pointer: Any) -> None:
-    """Ask for this memory to be cached. Any address will do, since nothing is read."""
-    byte = builder.bitcast(pointer, cgutils.voidptr_t)
-    _call(builder, "llvm.prefetch.p0", ir.VoidType(), byte, _INT(0), _INT(3), _INT(1))
+    """Ask for two cache lines. Any address will do, since nothing is read."""
+    for offset in 0, 64:
+        byte = cgutils.pointer_add(builder, pointer, offset, cgutils.voidptr_t)
+        _call(builder, "llvm.prefetch.p0", ir.VoidType(), byte, _INT(0), _INT(3), _INT(1))
 
 
 @_operation(Vector)
