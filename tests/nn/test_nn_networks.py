@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
@@ -5,6 +7,9 @@ from torch.autograd import gradcheck
 
 import wavefit as wf
 from wavefit import nn
+from wavefit.mothers import MOTHERS
+from wavefit.scattered import Network
+from wavefit.scattered.table import SHAPE, SHIFT, TERM, WEIGHT
 from wavefit.shrinkage import RULES, soft
 
 
@@ -90,6 +95,68 @@ def test_a_wbnn_compiles_as_one_graph():
     torch.testing.assert_close(
         torch.compile(network, fullgraph=True, backend="eager")(y, 1.0), network(y, 1.0)
     )
+
+
+def random_network(mother, rng):
+    """Two inputs and a flag for gaps; wavelons of one, two and three factors, an oblique one among them."""
+    shapes = [(SHAPE, k, 0) for k in range(len(MOTHERS[mother].shape))]
+    oblique = [(WEIGHT, 1, 0), (SHIFT, 0, 0), (TERM, 1, 0), (TERM, 2, 2), *shapes, (WEIGHT, 1, 2)]
+    ridge = Network(
+        3, (mother,), np.array(oblique), np.array([1, 0.1, 0.4, -0.2, *MOTHERS[mother].shape, 0.5])
+    )
+    boxes = (Network.tensor(name, rng.uniform(-1, 1, (2, 3)), 3.0) for name in ("bump", mother))
+    return sum(boxes, Network.affine(rng.normal(size=4)) + ridge)
+
+
+@pytest.fixture(scope="module")
+def table():
+    X = np.random.default_rng(0).uniform(-1, 1, (80, 2)) * [1, 50] + [0, 1000]
+    y = np.sin(3 * X[:, 0]) * (X[:, 1] - 1000)
+    X[::9, 1] = np.nan
+    return X, y, wf.fit(X, y, method="constructive")
+
+
+def assert_same_function(layer, model, X):
+    points = torch.tensor(X, requires_grad=True)
+    values = layer(points)
+    np.testing.assert_allclose(values.detach(), model(X), rtol=1e-10, atol=1e-10, strict=True)
+    np.testing.assert_allclose(torch.autograd.grad(values.sum(), points)[0], model.gradient(X), atol=1e-8)
+
+
+def test_wavelons_equal_the_fitted_model_inside_outside_and_in_gaps(table):
+    X, _, model = table
+    assert_same_function(nn.Wavelons(model), model, np.vstack([X, X * [3, 1.1], [[np.nan, 990]]]))
+    assert nn.Wavelons(model)(torch.tensor(X, dtype=torch.float32)).dtype == torch.float32
+
+
+def test_wavelons_of_every_mother(table):
+    X, _, model = table
+    rng = np.random.default_rng(0)
+    members = tuple(random_network(mother, rng) for mother in MOTHERS)
+    model = replace(model, outputs=(replace(model.outputs[0], members=members),))
+    layer = nn.Wavelons(model)
+    assert_same_function(layer, model, X)
+    layer(torch.tensor(X)).sum().backward()
+    assert all(parameter.grad.isfinite().all() for parameter in layer.parameters())
+
+
+def test_wavelons_give_a_classifiers_logits():
+    x = np.linspace(0, 1, 30)
+    model = wf.scattered.fit_classifier(x[:, None], np.arange(30) // 10, n_wavelons=0)
+    np.testing.assert_allclose(nn.Wavelons(model)(torch.tensor(x)).softmax(-1).detach(), model(x), atol=1e-12)
+
+
+def test_fine_tuned_wavelons_become_a_model_again(table):
+    X, y, model = table
+    layer, points, shifted = nn.Wavelons(model), torch.tensor(X), y + 10 * X[:, 0]
+    descend(layer, lambda: (layer(points) - torch.tensor(shifted)).square().mean(), 40, 0.01)
+    tuned = layer.to_model()
+    assert_same_function(layer, tuned, X)
+    assert np.mean((tuned(X) - shifted) ** 2) < 0.5 * np.mean((model(X) - shifted) ** 2)
+    with pytest.raises(ValueError, match="2 columns"):
+        layer(torch.ones(4, 3))
+    with pytest.raises(TypeError, match="constructive"):
+        nn.Wavelons(np.sin)
 
 
 @pytest.mark.parametrize(
