@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -70,7 +70,7 @@ def fit_array(path: Path, reading: Reading, recipe: Recipe) -> Fitted:
     names = ["time"] if samples.rate else ["row", "column"] if ndim == 2 else None
     inputs = as_variables(names, ndim, "x", "inputs")
     outputs = as_variables(None, int(np.prod(values.shape[ndim:])), "value", "outputs")
-    summary, facts = wording.about_array(path, samples), model.summary()
+    summary, facts = wording.about_array(path, samples), wording.facts_of(model)
     wording.add_findings(summary, facts, "bridged")
     summary.add("Model", wording.model(facts), model=facts)
 
@@ -124,7 +124,7 @@ def _check_columns(table: files.Table, inputs: list[files.Column], targets: list
             )
         if len(labels) > choosing.MOST_LABELS or len(labels) == count:
             raise ValueError(
-                f"Column {name!r} holds {len(labels):,} different texts, such as {labels[0]!r}, which are not "
+                f"Column {name!r} holds {len(labels):,} different texts, such as {labels[0]!r}. They are not "
                 f"numbers or dates, and too many for categories. {table.listing()}"
             )
     for column in targets:
@@ -152,12 +152,8 @@ class _Rows:
     ) -> _Rows:
         """In an order that does not depend on the file's, so that the model does not either."""
         raw, y = (np.column_stack([column.values for column in side]) for side in (inputs, targets))
-        order = (
-            pl.DataFrame(np.hstack([raw, y]), orient="row")
-            .select(pl.arg_sort_by(pl.all()))
-            .to_series()
-            .to_numpy()
-        )
+        frame = pl.DataFrame(np.hstack([raw, y]), orient="row")
+        order = frame.select(pl.arg_sort_by(frame.columns)).to_series().to_numpy()
         raw = raw[order]
         return _Rows(raw, labels.encode(raw), y[order], None if weights is None else weights[order], order)
 
@@ -196,7 +192,9 @@ def _regress(
     _add_model(summary, model, labels)
     if parts := validation.split(rows.y, usable, recipe.holdout, recipe.random_state):
         train, test = parts[0], np.setdiff1d(parts[1], outliers)
-        validation.add_error(summary, recipe.regress(*rows.some(train)), rows.X, rows.y, train, test)
+        # With fewer rows, the choice of engine could fall otherwise.
+        same = replace(recipe, method="grid" if "grid" in facts else "constructive")
+        validation.add_error(summary, same.regress(*rows.some(train)), rows.X, rows.y, train, test)
 
     def draw() -> Any:
         names: dict[str, Any] = {"inputs": labels.inputs, "outputs": labels.outputs}
@@ -242,7 +240,7 @@ def _classify(
 
 
 def _add_model(summary: Summary, model: Any, labels: Labels) -> None:
-    facts = model.summary()
+    facts = wording.facts_of(model)
     summary.add("Model", wording.model(facts), model=facts)
     if len(labels.inputs) > 1 and hasattr(model, "importances"):
         names = [variable.name for variable in labels.inputs]

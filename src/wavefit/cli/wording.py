@@ -104,7 +104,13 @@ def add_findings(summary: Summary, facts: Mapping[str, Any], fate: str, whose: s
 def lags(facts: Mapping[str, Any]) -> str:
     if "y_lags" not in facts:
         return ""
-    return "; ".join(f"{side}: {facts[f'{side}_lags']}" for side in "yu")
+    sides = (f"{side} at {' and '.join(map(_runs, facts[f'{side}_lags']))}" for side in "yu")
+    return "; ".join(sides)
+
+
+def _runs(numbers: list[int]) -> str:
+    runs = np.split(numbers, np.flatnonzero(np.diff(numbers) > 1) + 1) if numbers else []
+    return ", ".join(f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs) or "none"
 
 
 def noise(facts: Mapping[str, Any]) -> str:
@@ -118,9 +124,15 @@ def noise(facts: Mapping[str, Any]) -> str:
 
 
 def model(facts: Mapping[str, Any]) -> str:
-    words = f"{facts.get('kind', 'wavelet network')}, {counted(facts['n_parameters'], 'parameter')}"
+    words = facts.get("kind", "constructive network")
+    if facts.get("n_networks", 1) > 1:
+        words = f"swarm of {facts['n_networks']} {words}s"
     if "n_wavelons" in facts:
-        words += f" in {counted(facts['n_wavelons'], 'wavelon')}"
-    if "compression" in facts:
-        words += f", {facts['compression']:.4g}% compression"
-    return words
+        words += f", {counted(facts['n_wavelons'], 'wavelon')}" if facts["n_wavelons"] else ", linear"
+    words += f", {counted(facts['n_parameters'], 'parameter')}"
+    return words + (f", {facts['compression']:.4g}% compression" if "compression" in facts else "")
+
+
+def facts_of(fitted: Any) -> dict[str, Any]:
+    """A model's summary, less its outliers, whose numbers are those of the sorted rows and not the file's."""
+    return {key: fact for key, fact in fitted.summary().items() if key != "outliers"}

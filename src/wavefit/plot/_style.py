@@ -46,7 +46,8 @@ def label(axis: Any, variable: Variable) -> None:
         axis.set_major_locator(locator)
         axis.set_major_formatter(dates.ConciseDateFormatter(locator))
     elif variable.kind == "text":
-        slant = {"rotation": 35, "ha": "right"} if axis.axis_name == "x" else {}
+        crowded = axis.axis_name == "x" and sum(len(str(name)) + 2 for name in variable.categories) > 30
+        slant = {"rotation": 35, "ha": "right"} if crowded else {}
         axis.set_ticks(range(len(variable.categories)), map(literal, variable.categories), **slant)
 
 

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 
 from ..checks import Array
@@ -105,7 +106,11 @@ def surface(f: Any, X: ArrayLike, y: ArrayLike, *, inputs: Names = None, outputs
     predicted = f(X[rows]).reshape(len(rows), -1)
     figure, axes = panels(len(targets), 2, (11, 4.6 * len(targets)), width_ratios=(1.3, 1))
     for k, (target, (left, right)) in enumerate(zip(targets, axes, strict=True)):
-        shade = left.contourf(across.drawn(mesh[0]), up.drawn(mesh[1]), heights[..., k], 24)
+        # The colours span the data, which a function's tails far from any row would otherwise wash out.
+        levels = MaxNLocator(24).tick_values(np.nanmin(y[:, k]), np.nanmax(y[:, k]))
+        shade = left.contourf(
+            across.drawn(mesh[0]), up.drawn(mesh[1]), heights[..., k], levels, extend="both"
+        )
         if len(X) <= 2000:
             at = across.drawn(X[:, 0]), up.drawn(X[:, 1])
             left.scatter(*at, 14, y[:, k], norm=shade.norm, edgecolors="white", linewidths=0.4)

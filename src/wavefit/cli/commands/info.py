@@ -59,7 +59,7 @@ def run(
 
 def _about_model(path: Path) -> Summary:
     model, labels = read_model(path)
-    facts, summary = model.summary(), Summary()
+    facts, summary = wording.facts_of(model), Summary()
     summary.add("Model", f"{wording.model(facts)}, in {path} ({size(path.stat().st_size)})", **facts)
     bounds = getattr(model, "bounds", None)
     for i, variable in enumerate(labels.inputs):
@@ -119,7 +119,7 @@ def _about_table(
             column = table.column(index)
             words, facts = wording.contents(column), {"kind": column.kind, "gaps": column.gaps}
         except ValueError as error:
-            words, facts = f"cannot be used. {error}", {"error": str(error)}
+            words, facts = str(error).removeprefix(f"{paths.shown(path)}, "), {"error": str(error)}
         columns.append({"name": table.name(index), **facts})
         summary.add(
             "" if index else "Columns",

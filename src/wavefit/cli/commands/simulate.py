@@ -32,12 +32,15 @@ def run(
             min=0, metavar="N", help="Measured outputs to start from. Default: 50, or a fifth of the rows."
         ),
     ] = None,
+    y0: Annotated[
+        list[float] | None, Option("--y0", metavar="Y", help="Where each output starts if not measured.")
+    ] = None,
     as_json: options.Json = False,
 ) -> None:
     """Run an identified system freely on a table of inputs.
 
     The table comes back with a column "simulation". If it has the measured output too, the run starts from
-    its first samples and is scored on the rest; otherwise the system starts at rest.
+    its first samples and is scored on the rest; otherwise it starts from --y0, or at rest.
     """
     paths.check_output(output, "-o", paths.TABLES, model_file)
     paths.check_output(plot, "--plot", paths.PLOTS, data, model_file, output)
@@ -52,7 +55,7 @@ def run(
     U = table.numbers(drivers)
     Y = table.numbers(measured) if measured else np.full((len(U), model.n_outputs), np.nan)
 
-    simulated, free = _simulate(model, U, Y, timeline, start)
+    simulated, free = _simulate(model, U, Y, timeline, start, y0)
     if plot:
         order = np.concatenate(timeline.runs)
         save_plot(
@@ -70,7 +73,11 @@ def run(
         summary, "Gaps", table, skipped, "with a gap, after which the run starts again", "n_gaps"
     )
     given = len(U) - len(skipped) - int(free.sum())
-    summary.add("Start", f"from {counted(given, 'measured sample')}" if given else "at rest", n_start=given)
+    summary.add(
+        "Start",
+        f"from {counted(given, 'measured sample')}" if given else "from --y0" if y0 else "at rest",
+        n_start=given,
+    )
     scored = free & ~np.isnan(Y).any(axis=1)
     if scored.sum() > 1:
         _add_score(summary, Y[scored], simulated[scored], labels)
@@ -95,7 +102,9 @@ def _check_rate(timeline: Timeline, trained: float | None) -> None:
         )
 
 
-def _simulate(model: Any, U: Array, Y: Array, timeline: Timeline, start: int | None) -> tuple[Array, Array]:
+def _simulate(
+    model: Any, U: Array, Y: Array, timeline: Timeline, start: int | None, y0: list[float] | None
+) -> tuple[Array, Array]:
     """The output in each unbroken stretch of the input, and the rows in which it ran freely."""
     from ...narx.records import unbroken
 
@@ -104,10 +113,17 @@ def _simulate(model: Any, U: Array, Y: Array, timeline: Timeline, start: int | N
         for rows in (run[part] for part in unbroken(~np.isnan(U[run]).any(axis=1))):
             first = Y[rows[: min(50, len(rows) // 5) if start is None else start]]
             first = first[np.cumsum(np.isnan(first).any(axis=1)) == 0]
-            y0 = first if len(first) else np.reshape(model.equilibrium(U[rows[0]]), (1, -1))
-            simulated[rows] = model.simulate(U[rows], y0).reshape(len(rows), -1)
+            known = first if len(first) else np.reshape(y0 or _rest(model, U[rows[0]]), (1, -1))
+            simulated[rows] = model.simulate(U[rows], known).reshape(len(rows), -1)
             free[rows[len(first) :]] = True
     return simulated, free
+
+
+def _rest(model: Any, u: Array) -> Array:
+    try:
+        return model.equilibrium(u)
+    except ValueError as error:
+        raise ValueError("The system does not come to rest under its first input. Pass --y0.") from error
 
 
 def _add_score(summary: Summary, measured: Array, simulated: Array, labels: Labels) -> None:

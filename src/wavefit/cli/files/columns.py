@@ -12,7 +12,7 @@ from ...checks import Array
 from ...plot.variables import Variable
 from ..options import Reading
 from . import codes, dates
-from .numerals import parse_numbers, without_unit
+from .numerals import on_all_cores, parse_numbers, parse_plain, without_unit
 from .spelling import GAPS, NUMBER_GAPS
 
 # A column with more distinct numbers than this is one of numbers, however many of its cells are not.
@@ -56,12 +56,23 @@ class ColumnParser:
             raise ValueError(
                 f"Column {self.name!r} holds {cells.dtype}, not single numbers, dates or labels."
             )
-        text = cells.cast(pl.String).str.strip_chars(" \t\n\x00\u00a0")
+        cells = cells.cast(pl.String)
+        if kind in (None, "number") and (numbers := self._as_plain_numbers(cells)) is not None:
+            return self._checked(numbers, cells)
+        text = on_all_cores(cells, pl.first().str.strip_chars(" \t\n\x00\u00a0"))
         column = None
         if kind != "text":
             filled = self._without(text, NUMBER_GAPS)
             column = self._as_moments(filled, kind) or self._as_numbers(filled, kind)
         return column or self._as_labels(self._without(text, GAPS))
+
+    def _as_plain_numbers(self, cells: pl.Series) -> pl.Series | None:
+        """The quick way for most columns: every cell is empty or a number, and none can be anything else."""
+        first = cells.head(100).drop_nulls().head(1)
+        if self.decimal is None or first.is_empty() or dates.is_date(first[0]) or not first[0][-1:].isdigit():
+            return None
+        numbers = parse_plain(cells, self.decimal)
+        return numbers if numbers.count() == cells.count() else None
 
     def _refuse(self, bad: pl.Series, cells: pl.Series, reason: str) -> NoReturn:
         row = bad.arg_true()[0]
@@ -70,7 +81,7 @@ class ColumnParser:
     def _without(self, text: pl.Series, gaps: tuple[str, ...]) -> pl.Series:
         """Null in place of the words for a gap."""
         declared = [code for code in self.reading.missing or () if code != codes.NO_MORE]
-        rows = (~text.str.contains(r"^-?[0-9]")).arg_true()
+        rows = on_all_cores(text, ~pl.first().str.contains(r"^-?[0-9]")).arg_true()
         empty = rows.filter(text.gather(rows).str.to_lowercase().is_in(gaps))
         text = text.clone().scatter(empty, None)
         return text.set(text.is_in(declared), None) if declared else text
@@ -106,9 +117,8 @@ class ColumnParser:
 
     def _parse_dates(self, cells: pl.Series, example: str) -> pl.Series:
         orders = [self.reading.date_order] if self.reading.date_order else dates.orders_of(example)
-        readings = {order: dates.parse_dates(cells, order) for order in orders}
-        most = max(seconds.count() for seconds in readings.values())
-        best = {order: seconds for order, seconds in readings.items() if seconds.count() == most}
+        best = _best_readings(cells.gather_every(len(cells) // 1000 + 1), orders)
+        best = _best_readings(cells, list(best))
         first, *others = best.values()
         for other in others:
             if (differs := first.ne_missing(other)).any():
@@ -165,3 +175,10 @@ class ColumnParser:
             self.notes.append(f"{self.name!r} has both {alike[0]!r} and {alike[1]!r}, which are kept apart.")
         places = cells.cast(pl.Enum(categories)).to_physical().cast(pl.Float64)
         return Column(Variable(self.name, "text", tuple(categories)), places.to_numpy())
+
+
+def _best_readings(cells: pl.Series, orders: list[str]) -> dict[str, pl.Series]:
+    """The cells as dates, in each of the orders that make dates of the most cells."""
+    readings = {order: dates.parse_dates(cells, order) for order in orders}
+    most = max(seconds.count() for seconds in readings.values())
+    return {order: seconds for order, seconds in readings.items() if seconds.count() == most}

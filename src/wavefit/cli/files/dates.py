@@ -4,6 +4,7 @@ import re
 
 import polars as pl
 
+from .numerals import on_all_cores
 from .spelling import CLOCK, DAY, MONTH, ZONE
 
 ORDERS = ("dmy", "mdy", "ymd")
@@ -13,6 +14,7 @@ _MOMENT = re.compile(
 # How many spellings one column may mix.
 _SPELLINGS = 12
 _DAY = 86400.0
+_YEAR_1000 = -30_610_224_000
 
 
 def is_date(cell: str) -> bool:
@@ -37,10 +39,14 @@ def parse_dates(cells: pl.Series, order: str) -> pl.Series:
         if rows.is_empty():
             break
         if pattern := _pattern(cells[rows[0]], order):
-            rest = _with_decimal_point(cells.gather(rows), cells[rows[0]])
-            moments = rest.str.to_datetime(pattern, strict=False, time_unit="us")
-            # %Y would also take 24 for the year 24.
-            seconds.scatter(rows, seconds_of(moments.set(moments.dt.year() < 1000, None)))
+            text = (
+                pl.first().str.replace(r"(:\d\d),", "${1}.")
+                if re.search(r":\d\d,", cells[rows[0]])
+                else pl.first()
+            )
+            moments = text.str.to_datetime(pattern, strict=False, time_unit="us", cache=False)
+            found = seconds_of(on_all_cores(cells.gather(rows), moments))
+            seconds.scatter(rows, found.set(found < _YEAR_1000, None))  # %Y also takes 24 for the year 24
         rows = rows.filter(seconds.gather(rows).is_null() & (rows != rows[0]))
     return seconds
 
@@ -65,10 +71,6 @@ def moments_of(seconds: pl.Series) -> pl.Series:
     """The inverse of `seconds_of` for dates: plain days if every moment is a midnight."""
     moments = (seconds.fill_nan(None) * 1e6).round().cast(pl.Int64).cast(pl.Datetime("us"))
     return moments.dt.date() if (seconds.fill_nan(None) % _DAY == 0).all() else moments
-
-
-def _with_decimal_point(cells: pl.Series, example: str) -> pl.Series:
-    return cells.str.replace(r"(:\d\d),", "${1}.") if re.search(r":\d\d,", example) else cells
 
 
 def _pattern(cell: str, order: str) -> str | None:

@@ -7,13 +7,23 @@ from .spelling import CURRENCY, NUMBER
 _UNIT = rf"^-?({CURRENCY})|[\d.] ?(%|{CURRENCY}|°[CF]?)$|\d ([\p{{L}}°][\p{{L}}/\d]*)$"
 
 
+def on_all_cores(cells: pl.Series, expression: pl.Expr) -> pl.Series:
+    """Evaluate an expression of ``pl.first()`` in pieces on threads, which a method of a Series would not."""
+    return cells.to_frame().lazy().select(expression).collect(engine="streaming").to_series()
+
+
+def parse_plain(cells: pl.Series, decimal: str) -> pl.Series:
+    """Floats for the cells that are written as programs write them, and null for the others."""
+    text = pl.first()
+    if decimal == ",":
+        text = pl.when(~text.str.contains(".", literal=True)).then(text.str.replace(",", ".", literal=True))
+    return on_all_cores(cells, text.cast(pl.Float64, strict=False))
+
+
 def parse_numbers(cells: pl.Series, decimal: str) -> pl.Series:
     """Floats, with null for a cell that is no number."""
     thousands = "," if decimal == "." else "."
-    plain = cells
-    if decimal == ",":
-        plain = cells.set(cells.str.contains(".", literal=True), None).str.replace(",", ".", literal=True)
-    values = plain.cast(pl.Float64, strict=False)
+    values = parse_plain(cells, decimal)
     # Only the cells that the fast cast refuses pay for regular expressions.
     rows = (values.is_null() & cells.is_not_null()).arg_true()
     if rows.is_empty():

@@ -24,7 +24,7 @@ from .table import Table
 
 # The header is looked for in this many characters.
 _HEAD = 2**19
-_PIECE = 2**27
+_PIECE = 2**28
 _TOTAL = re.compile(r"(?i)\s*(grand )?(totals?|sum|summe|gesamt|mean|average|avg)\s*:?\s*")
 
 
@@ -113,10 +113,11 @@ def _split_rows(path: Path, body: str, layout: Layout) -> pl.DataFrame:
     if separator in ALIGNED:
         words = pl.Series([body]).str.split("\n").explode().str.extract_all(ALIGNED[separator])
         body, separator = words.list.join("\t").str.join("\n").item(), "\t"
-    if f'{separator} "' in body:
+    quoted = '"' in body
+    if quoted:
         body = body.replace(f'{separator} "', f'{separator}"')
-    # A quote opens a cell only at its start: 5" is five inches.
-    quoted = body.startswith('"') or f'{separator}"' in body or '\n"' in body
+        # A quote opens a cell only at its start: 5" is five inches.
+        quoted = body.startswith('"') or f'{separator}"' in body or '\n"' in body
     header = separator.join(f"c{i}" for i in range(layout.width + 1))
     try:
         rows = pl.read_csv(
@@ -148,10 +149,10 @@ def _data_rows(rows: pl.DataFrame, body: str, layout: Layout, keep_empty: bool) 
     )
     remark &= ~first.str.to_lowercase().is_in(SPREADSHEET_ERRORS)
     # Rows of data mostly start with a digit, and need no closer look.
-    odd = rows.filter(~pl.col("c0").str.contains(r"^ *-?[0-9]").fill_null(False))
-    empty = odd.filter(pl.all_horizontal(pl.exclude("line").str.strip_chars().fill_null("") == ""))["line"]
+    odd = rows.lazy().filter(~pl.col("c0").str.contains(r"^ *-?[0-9]").fill_null(False)).collect()
     if odd.is_empty():
         return rows
+    empty = odd.filter(pl.all_horizontal(pl.exclude("line").str.strip_chars().fill_null("") == ""))["line"]
     data = ~rows["line"].is_in(pl.concat([odd.filter(remark)["line"], empty]).implode())
     gaps = []
     if layout.width == 1:  # an empty row is then an empty cell
