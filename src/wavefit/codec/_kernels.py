@@ -20,8 +20,7 @@ def to_steps(
     for z in range(values.shape[0]):
         for y in range(values.shape[1]):
             for x in range(values.shape[2]):
-                value = np.float64(values[z, y, x])
-                value = value if value > low else low
+                value = values[z, y, x] if values[z, y, x] > low else low
                 rows[z, y, x] = np.rint(((value if value < high else high) * divisor - origin) / step)
 
 
@@ -69,7 +68,7 @@ def patch(classes: Array, table: Array, values: Array) -> None:
 def round_band(
     array: Array, corner: Corner, width: int, scale: float, rounding: float, rows: Array
 ) -> tuple[int, int]:
-    """Round a band times ``scale``. Returns how many are not zero, and how much they lost in all, in 256ths."""
+    """Round a band times ``scale``. Returns how many are not zero, and what they lost in all, in 256ths."""
     count = loss = 0
     for z in range(rows.shape[0]):
         for y in range(rows.shape[1]):

@@ -3,11 +3,12 @@
 LLVM unrolls a loop of sixteen steps before it tries to vectorise it, and then leaves it scalar. The coder
 runs such a loop for every sample, so here the vectors are spelled out. Arithmetic wraps round, as int32 does.
 
-Numba's cache does not notice an edit here: touch ``_coder.py`` after one.
+Numba's cache does not notice an edit here: delete ``__pycache__`` after one.
 """
 
 import operator
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from llvmlite import ir
@@ -16,6 +17,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
 WIDTH = 16
+_intrinsic: Any = intrinsic  # its type hints count the typing context among the arguments
 _INT = ir.IntType(32)
 _VECTOR = ir.VectorType(_INT, WIDTH)
 
@@ -46,7 +48,7 @@ def _address(context: Any, builder: Any, kind: Any, array: Any, index: Any) -> A
     return builder.bitcast(builder.gep(view.data, [index]), _VECTOR.as_pointer())
 
 
-@intrinsic
+@_intrinsic
 def load(typing: Any, array: Any, index: Any) -> Any:
     """``array[index : index + 16]`` of a contiguous int32 array."""
 
@@ -56,7 +58,7 @@ def load(typing: Any, array: Any, index: Any) -> Any:
     return _lanes(array, types.intp), emit
 
 
-@intrinsic
+@_intrinsic
 def store(typing: Any, array: Any, index: Any, value: Any) -> Any:
     """``array[index : index + 16] = value``."""
 
@@ -67,7 +69,7 @@ def store(typing: Any, array: Any, index: Any, value: Any) -> Any:
     return types.none(array, types.intp, value), emit
 
 
-@intrinsic
+@_intrinsic
 def total(typing: Any, vector: Any) -> Any:
     """The sum of the lanes."""
 
@@ -82,7 +84,7 @@ def total(typing: Any, vector: Any) -> Any:
 def _define(symbol: Callable[[Any, Any], Any], instruction: Callable[[Any, Any, Any], Any]) -> None:
     """Give an operator its meaning between a vector on the left, and a vector or an integer."""
 
-    @intrinsic
+    @_intrinsic
     def apply(typing: Any, left: Any, right: Any) -> Any:
         def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
             return instruction(builder, arguments[0], _spread(context, builder, right, arguments[1]))
@@ -94,11 +96,15 @@ def _define(symbol: Callable[[Any, Any], Any], instruction: Callable[[Any, Any, 
         return (lambda left, right: apply(left, right)) if left == _lanes else None
 
 
+def _compare(sign: str, builder: Any, left: Any, right: Any) -> Any:
+    """1 in the lanes where it holds, and else 0."""
+    return builder.zext(builder.icmp_signed(sign, left, right), _VECTOR)
+
+
 _define(operator.add, ir.IRBuilder.add)
 _define(operator.sub, ir.IRBuilder.sub)
 _define(operator.mul, ir.IRBuilder.mul)
 _define(operator.rshift, ir.IRBuilder.ashr)
-_compare = lambda sign: lambda builder, a, b: builder.zext(builder.icmp_signed(sign, a, b), _VECTOR)
-_define(operator.gt, _compare(">"))
-_define(operator.lt, _compare("<"))
-_define(operator.ne, _compare("!="))
+_define(operator.gt, partial(_compare, ">"))
+_define(operator.lt, partial(_compare, "<"))
+_define(operator.ne, partial(_compare, "!="))

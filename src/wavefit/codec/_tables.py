@@ -7,7 +7,6 @@ from math import isqrt
 import numpy as np
 
 from ..checks import Array
-
 from ._lanes import WIDTH
 
 #: A token stands for the folded residuals from its entry here, up to the next. The last token is an escape.

@@ -11,9 +11,9 @@ from numpy.typing import ArrayLike
 
 from .._threads import count_workers, map_jobs
 from ..checks import Array, as_amount, as_count, as_numbers
-from . import blocks, container
+from . import blocks, choice, container
 
-_BLOCK_SIZE = 2**20
+_BLOCK_SIZE = 2**19
 
 
 def compress(
@@ -65,12 +65,11 @@ def compress(
         [slice(start, start + length) for start in range(0, n, length)]
         for n, length in zip(array.shape, block_shape, strict=True)
     )
-    parts = [array[(*cut, ...)] for cut in product(*cuts)] if array.size else []
+    parts = [np.asarray(array[cut]) for cut in product(*cuts)] if array.size else []
     if rmse is None or not bound:
-        coded = map_jobs(lambda part: blocks.encode(part, bound), parts, workers, "Compressing")
+        coded = map_jobs(lambda part: choice.encode(part, bound), parts, workers, "Compressing")
     else:
-        jobs = zip(parts, _budgets(parts, bound, workers), strict=True)
-        coded = map_jobs(lambda job: blocks.encode_rmse(job[0], bound, job[1]), jobs, workers, "Compressing")
+        coded = _encode_rmse(parts, bound, workers)
     return container.pack(array, block_shape, bound, rmse is not None, text, coded)
 
 
@@ -80,6 +79,10 @@ def _as_samples(values: ArrayLike) -> Array:
         array = np.asarray(values)
     except ValueError:
         return as_numbers(values, "values")
+    if array.dtype.kind == "O":  # turning these into floats could break the bound before it is applied
+        raise TypeError(
+            "values holds Python objects. Convert it to a NumPy type, as values.astype(float) does."
+        )
     if array.dtype.kind not in "biuf":
         return as_numbers(values, "values")
     if array.itemsize > 8:
@@ -105,15 +108,15 @@ def _block_shape(shape: Sequence[int]) -> tuple[int, ...]:
     return tuple(lengths) if all(shape) else (1,) * len(shape)
 
 
-def _budgets(parts: list[Array], rmse: float, workers: int) -> Sequence[float | None]:
-    """Share the squared error so that all blocks use about the same step, which takes the fewest bytes."""
-    if len(parts) <= 1:
-        return [None] * len(parts)
-    surveys = map_jobs(lambda part: blocks.survey(part, rmse), parts, workers, "Surveying")
-    counts, curves = (np.array(column, float) for column in zip(*surveys, strict=True))
-    total = np.maximum.accumulate(curves.sum(0))
-    shares = np.array([np.interp(counts.sum(), total, curve) for curve in curves]) + 0.01 * counts
-    return list(shares * (counts.sum() / (shares.sum() or 1)))
+def _encode_rmse(parts: list[Array], rmse: float, workers: int) -> list[bytes]:
+    budgets: Sequence[float | None] = [None] * len(parts)
+    if len(parts) > 1:
+        budgets = choice.share_error(
+            map_jobs(lambda part: choice.survey(part, rmse), parts, workers, "Surveying")
+        )
+    return map_jobs(
+        lambda i: choice.encode_rmse(parts[i], rmse, budgets[i]), range(len(parts)), workers, "Compressing"
+    )
 
 
 def decompress(
@@ -150,7 +153,7 @@ def decompress(
     size = prod(shape) * header.dtype.itemsize
     if max_bytes is not None and size > as_count(max_bytes, "max_bytes", 0):
         raise ValueError(
-            f"The array would take {size:,} bytes, over max_bytes={max_bytes:,}. Raise max_bytes, or read a region."
+            f"The array takes {size:,} bytes, over max_bytes={max_bytes:,}. Raise that, or read a region."
         )
     result, grid = np.empty(shape, header.dtype), container.count_blocks(header.shape, header.block_shape)
 

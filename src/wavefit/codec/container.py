@@ -20,9 +20,8 @@ VERSION = 1
 MAX_BLOCK = 2**20
 MAX_LABELS = 2**20
 _MAX_AXES = 64
-_DTYPES = {
-    np.dtype(order + code).str for order in "<>" for code in "? i1 i2 i4 i8 u1 u2 u4 u8 f2 f4 f8".split()
-}
+_CODES = ("b1", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "f4", "f8")
+_DTYPES = {np.dtype(order + code).str for order in "<>" for code in _CODES}
 _FRONT = struct.Struct("<4sB3sBBdI")  # magic, version, dtype, ndim, kind of bound, bound, length of labels
 _ENTRY = np.dtype([("size", "<u4"), ("checksum", "<u4")])
 
@@ -137,7 +136,8 @@ def as_bytes(blob: Any) -> memoryview:
         return memoryview(blob).cast("B")
     except TypeError as error:
         raise TypeError(
-            f"blob must be the bytes that compress returned; got {type(blob).__name__}. For a file, pass its contents."
+            f"blob must be the bytes that compress returned; got {type(blob).__name__}. "
+            "For a file, pass its contents."
         ) from error
 
 
@@ -161,10 +161,11 @@ def read_header(blob: Any) -> Header:
     _, version, code, ndim, is_rmse, bound, n_labels = _FRONT.unpack(cursor.bytes(_FRONT.size))
     if version > VERSION:
         raise ValueError(
-            f"The data are in format version {version}, but this wavefit reads up to {VERSION}. Upgrade wavefit."
+            f"The data are in format version {version}, and this wavefit reads {VERSION}. Upgrade it."
         )
     shape, block_shape = cursor.fields(f"{ndim}Q"), cursor.fields(f"{ndim}I")
-    if ndim > _MAX_AXES or not 0 < prod(block_shape) <= MAX_BLOCK or n_labels > MAX_LABELS:
+    too_large = ndim > _MAX_AXES or prod(n or 1 for n in shape) >= 2**60 or n_labels > MAX_LABELS
+    if too_large or not 0 < prod(block_shape) <= MAX_BLOCK:
         raise damaged("the header is beyond the format's limits")
     labels = cursor.bytes(n_labels)
     table = np.frombuffer(cursor.bytes(prod(count_blocks(shape, block_shape)) * _ENTRY.itemsize), _ENTRY)
@@ -175,9 +176,16 @@ def read_header(blob: Any) -> Header:
         raise damaged(f"there should be {starts[-1]:,} bytes, but there are {len(data):,}")
     if code.decode("latin-1") not in _DTYPES or version == 0 or is_rmse > 1 or not 0 <= bound < np.inf:
         raise damaged("the header names an unknown type or bound")
-    bounds = (None, bound) if is_rmse else (bound, None)
+    max_error, rmse = (None, bound) if is_rmse else (bound, None)
     return Header(
-        shape, np.dtype(code), *bounds, block_shape, _decode_labels(labels), starts, table["checksum"].copy()
+        shape,
+        np.dtype(code),
+        max_error,
+        rmse,
+        block_shape,
+        _decode_labels(labels),
+        starts,
+        table["checksum"].copy(),
     )
 
 

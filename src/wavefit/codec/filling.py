@@ -5,6 +5,8 @@ import numpy as np
 from ..checks import Array
 from ..transform import dwt, idwt
 
+_OVERSHOOT = 1.7  # going past each new guess gets there in fewer rounds
+
 
 def fill_roughly(data: Array, gaps: Array) -> None:
     """Fill the gaps smoothly, from the means of ever larger cells."""
@@ -25,12 +27,11 @@ def _means(sums: Array, counts: Array) -> Array:
     return np.where(counts > 0, sums / np.maximum(counts, 1), guess)
 
 
-def refine_filling(data: Array, gaps: Array, wavelet: str, axes: tuple[int, ...]) -> None:
-    """Refill the gaps from the large coefficients, then from smaller and smaller ones."""
-    where = np.flatnonzero(gaps)
-    for threshold in np.geomspace(max(np.ptp(data) / 4, 4), 2, 16):
-        c = dwt(data, wavelet, level=12 // len(axes), axes=axes, workers=1)
+def refine_filling(data: Array, gaps: Array) -> None:
+    """Refill the gaps, given as flat positions, from the large coefficients, then from ever smaller ones."""
+    for threshold in np.geomspace(max(np.ptp(data) / 4, 4), 1.5, 24):
+        c = dwt(data, "sym8", level=3, workers=1)
         small = abs(c.array) < float(threshold)
         small[c.coarse] = False
         c.array *= small
-        data.reshape(-1)[where] -= 1.7 * idwt(c, workers=1).reshape(-1)[where]
+        data.reshape(-1)[gaps] -= _OVERSHOOT * idwt(c, workers=1).take(gaps)

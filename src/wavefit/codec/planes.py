@@ -10,45 +10,24 @@ from ..checks import Array
 from ._coder import LEAD, PAD, Cells, Stencil
 
 Shape = tuple[int, int, int]
-NOTHING = np.zeros(0, np.int32)
+NOTHING: Array = np.zeros(0, np.int32)
 
 _ROWS = [(0, -1, 0), (0, -1, -1), (0, -1, 1), (0, -2, 0), (0, -1, -2), (0, -1, 2), (0, -2, -1), (0, -2, 1)]
 _LAYER = [(-1, dy, dx) for dy in (0, -1, 1) for dx in (0, -1, 1)]
 #: The neighbours in other rows that predict a sample, for planes of one, two and three axes.
-_SMOOTH_TAPS = (
+_SMOOTH_TAPS: tuple[list[Shape], ...] = (
     [],
     [*_ROWS, (0, -2, -2), (0, -2, 2)],
     [*_ROWS, *_LAYER, (-2, 0, 0), (-2, -1, 0), (-2, 0, -1), (-1, -2, 0), (-1, 0, -2)],
 )
-_DETAIL_TAPS = ([], _ROWS[:4], [*_ROWS[:4], *_LAYER[:4], (-1, 1, 0), (-2, 0, 0)])
+_DETAIL_TAPS: tuple[list[Shape], ...] = ([], _ROWS[:4], [*_ROWS[:4], *_LAYER[:4], (-1, 1, 0), (-2, 0, 0)])
 
-#: The weights, out of 256, of the errors that make up a sample's activity. What is left goes to its own row.
+#: The error taps, and their weights out of 256. What is left goes to the errors in a sample's own row.
 _ERRORS: tuple[dict[Shape, int], ...] = (
     {},
-    {
-        (0, -1, 0): 44,
-        (0, -1, -1): 18,
-        (0, -1, 1): 28,
-        (0, -2, 0): 20,
-        (0, -1, 2): 14,
-        (0, -2, -1): 12,
-        (0, -2, 2): 12,
-        (0, -1, -2): 8,
-    },
-    {
-        (0, -1, 0): 32,
-        (0, -1, -1): 12,
-        (0, -1, 1): 20,
-        (0, -2, 0): 12,
-        (0, -1, 2): 8,
-        (-1, 0, 0): 28,
-        (-1, 1, 0): 18,
-        (-1, 0, 1): 16,
-        (-1, -1, 0): 10,
-        (-1, 0, -1): 10,
-        (-1, 1, 1): 8,
-        (-2, 0, 0): 10,
-    },
+    dict(zip([*_ROWS[:7], (0, -2, 2)], [44, 18, 28, 20, 8, 14, 12, 12], strict=True)),
+    dict(zip([*_ROWS[:4], (0, -1, 2), (-2, 0, 0)], [32, 12, 20, 12, 8, 10], strict=True))
+    | {(-1, 0, 0): 28, (-1, 1, 0): 18, (-1, 0, 1): 16, (-1, -1, 0): 10, (-1, 0, -1): 10, (-1, 1, 1): 8},
 )
 
 
@@ -70,7 +49,7 @@ def _blank_stencil(axes: int, detail: bool, long: bool) -> Stencil:
         row_weights=np.zeros(18 if long else 2, np.int32),
         error_taps=np.array(list(errors), np.int64).reshape(-1, 3),
         error_weights=np.array(list(errors.values()), np.int32),
-        recent_weight=256 - sum(errors.values()) >> memory,
+        gain=(256 - sum(errors.values())) >> memory,
         memory=memory,
         hole_error=0,
     )
@@ -114,6 +93,7 @@ class Plane:
 
     @classmethod
     def of(cls, values: Array, holes: Array = NOTHING, *, detail: bool = False) -> "Plane":
-        plane = cls((1,) * (3 - values.ndim) + values.shape, holes, detail=detail)
+        depth, height, width = (1, 1, *values.shape)[-3:]
+        plane = cls((depth, height, width), holes, detail=detail)
         plane.values[...] = values
         return plane

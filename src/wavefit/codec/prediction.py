@@ -46,8 +46,12 @@ def _gather(cells: Cells, stencil: Stencil, offsets: Array, table: Array) -> tup
 
 def _bits(residuals: Array) -> float:
     """About what these residuals cost the coder. The constants were fitted to its output."""
-    squares = residuals**2
-    return float((0.35 * np.log2(1 + squares) + 3.5 * np.minimum(squares, 1) + 0.6 * (squares > 0.25)).sum())
+    squares = residuals[: residuals.size // _STRETCH * _STRETCH] ** 2
+    local = squares.reshape(-1, _STRETCH) @ np.full(_STRETCH, 1 / _STRETCH)
+    by_stretch = (0.45 * np.log2(1 + local) + 1.8 * np.minimum(local, 0.3)).sum()
+    return float(
+        _STRETCH * by_stretch + 1.25 * np.minimum(squares, 1).sum() + np.count_nonzero(squares > 0.25)
+    )
 
 
 def fit_predictor(plane: Plane) -> tuple[Predictor, float]:

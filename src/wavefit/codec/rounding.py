@@ -8,14 +8,12 @@ import numpy as np
 
 from ..checks import Array
 from ._kernels import to_steps
-from .container import damaged
-from .planes import NOTHING, Plane, Predictor
-from .prediction import fit_predictor
+from .integers import Narrow, Wide
+from .planes import Plane
 from .samples import Frame, Samples, as_bits, probe
 from .streams import Reader, Writer
 
-_NARROW = 2**24  # so many rungs go in one plane
-_LIMB = 16
+_NARROW = 2**19  # with no more rungs than this, no prediction overflows
 
 
 class Ladder(NamedTuple):
@@ -25,24 +23,32 @@ class Ladder(NamedTuple):
     step: float
     divisor: float = 1.0
 
+    def reach(self, frame: Frame) -> float:
+        """The number of the farthest rung that a block needs."""
+        return max(abs(limit * self.divisor - self.origin) for limit in frame.limits) / self.step
+
+    def can_hold(self, frame: Frame) -> bool:
+        return self.reach(frame) < 2**62
+
 
 def lattice_spacing(samples: Samples) -> float:
     """The spacing of a lattice that the samples seem to lie on, as digitised ones do; or 0."""
     (low, high), noise = samples.frame.limits, 4 * samples.frame.slack
     some = probe(samples.floats, 1024)
     some = np.unique(some[(some >= low) & (some <= high)]).astype(float)
+    whole = float(noise < 1 and (some % 1 == 0).all())  # wide integers are too sparse to show their spacing
     gaps = np.diff(some)
     gaps = gaps[gaps > noise]
     if not gaps.size or not some[-1] - some[0] < 2**24 * (spacing := gaps.min()):
-        return 0.0
+        return whole
     for most in (4, 64, np.inf):  # the short gaps fix the spacing well enough to count the long ones
         short = gaps[gaps < most * spacing]
         spacing = short.sum() / np.rint(short / spacing).sum()
-    return float(spacing) if abs(gaps / spacing - np.rint(gaps / spacing)).max() < 0.05 else 0.0
+    return float(spacing) if abs(gaps / spacing - np.rint(gaps / spacing)).max() < 0.05 else whole
 
 
 def even_ladder(frame: Frame, step: float, spacing: float = 0.0) -> Ladder:
-    """A ladder with a rung at zero or at the least sample. On a lattice, no sample is midway between rungs."""
+    """A ladder with a rung at zero or at the least sample. On a lattice, no sample lies midway."""
     low, high = frame.limits
     origin = 0.0 if low <= 0 <= high else low
     if spacing:
@@ -74,40 +80,30 @@ class Rounded:
 
     def __init__(self, samples: Samples, ladder: Ladder) -> None:
         self.samples, self.ladder, frame = samples, ladder, samples.frame
-        self._plane = Plane(frame.shape, frame.holes) if _reach(frame, ladder) < _NARROW else None
-        self._rows = self._plane.rows if self._plane else np.empty(frame.shape, np.int64)
-        to_steps(samples.floats, *frame.limits, *ladder, self._rows)
-        self._predictor: Predictor | None = None
-
-    @staticmethod
-    def can_hold(frame: Frame, ladder: Ladder) -> bool:
-        return _reach(frame, ladder) < 2**62
+        self._integers: Narrow | Wide
+        if ladder.reach(frame) < _NARROW:
+            self._integers = Narrow(plane := Plane(frame.shape, frame.holes))
+            to_steps(samples.floats, *frame.limits, *ladder, rows := plane.rows)
+        else:
+            to_steps(samples.floats, *frame.limits, *ladder, rows := np.empty(frame.shape, np.int64))
+            self._integers = Wide(frame, rows)
+        self._rows = rows
 
     def estimate_bits(self) -> float:
-        if not self._plane:
-            return np.inf
-        self._predictor, bits = fit_predictor(self._plane)
-        return bits
+        return self._integers.estimate_bits()
 
     def restored(self) -> Array:
         return self.samples.frame.scaled(self._rows, *self.ladder)
 
     def write(self, writer: Writer) -> None:
-        writer.fields("3d?", *self.ladder, self._plane is None)
-        if self._plane:
-            writer.plane(self._plane, self._predictor)
-        else:
-            _write_wide(writer, self.samples.frame, self._rows)
+        writer.fields("3d?", *self.ladder, isinstance(self._integers, Wide))
+        self._integers.write(writer)
 
     @staticmethod
     def read(reader: Reader, frame: Frame) -> Array:
         *ladder, wide = reader.fields("3d?")
-        rows = _read_wide(reader, frame) if wide else reader.plane(Plane(frame.shape, frame.holes)).rows
+        rows = (Wide if wide else Narrow).read(reader, frame)
         return frame.scaled(rows, *ladder)
-
-
-def _reach(frame: Frame, ladder: Ladder) -> float:
-    return max(abs(limit * ladder.divisor - ladder.origin) for limit in frame.limits) / ladder.step
 
 
 class Bits:
@@ -127,12 +123,12 @@ class Bits:
             spare = min((int(self._bound) + 1).bit_length() - 1, 63)
             integers = ((as_bits(values) - as_bits(frame.extremes)[0]) >> spare).astype(np.int64)
         writer.fields("B", spare)
-        _write_wide(writer, frame, integers)
+        Wide(frame, integers).write(writer)
 
     @staticmethod
     def read(reader: Reader, frame: Frame) -> Array:
         spare, unsigned = reader.fields("B")[0], as_bits(frame.extremes).dtype
-        integers = _read_wide(reader, frame)
+        integers = Wide.read(reader, frame)
         if frame.dtype.kind != "f":
             return ((integers.astype(unsigned) << spare) + as_bits(frame.extremes)[0]).view(frame.dtype)
         signs = integers >> 63
@@ -143,32 +139,3 @@ class Bits:
 
 def _sign(frame: Frame) -> int:
     return 1 << 8 * frame.dtype.itemsize - 1
-
-
-def _write_wide(writer: Writer, frame: Frame, integers: Array) -> None:
-    """Integers of up to 64 bits: a plane of the high bits, which can be predicted, then planes of the rest."""
-    ordinary = integers[frame.classes.values == 0] if frame.classes else integers.reshape(-1)
-    base, top = (int(ordinary.min()), int(ordinary.max())) if ordinary.size else (0, 0)
-    changes = abs(probe(ordinary[1:], 1024).astype(float) - probe(ordinary[:-1], 1024))
-    usual = int(np.quantile(changes, 0.75)) if changes.size else 0
-    low_bits = max((top - base).bit_length() - 32, usual.bit_length() - 17, 0)
-    writer.fields("qB", base, low_bits)
-    rest = (integers - base).view(np.uint64)
-    writer.plane(Plane.of((rest >> low_bits).astype(np.int32), frame.holes))
-    for shift in range(0, low_bits, _LIMB):
-        count = min(_LIMB, low_bits - shift)
-        limb = (rest << 64 - shift - count).view(np.int64) >> 64 - count
-        writer.plane(Plane.of(limb, frame.holes, detail=True), Predictor(NOTHING))
-
-
-def _read_wide(reader: Reader, frame: Frame) -> Array:
-    base, low_bits = reader.fields("qB")
-    if low_bits > 48:
-        raise damaged("a block's integers are too wide")
-    integers = (
-        reader.plane(Plane(frame.shape, frame.holes)).values.view(np.uint32).astype(np.int64) << low_bits
-    )
-    for shift in range(0, low_bits, _LIMB):
-        limb = reader.plane(Plane(frame.shape, frame.holes, detail=True)).values
-        integers |= (limb & (1 << min(_LIMB, low_bits - shift)) - 1).astype(np.int64) << shift
-    return integers + base

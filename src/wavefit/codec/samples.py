@@ -8,7 +8,8 @@ import numpy as np
 
 from ..checks import Array, read_only
 from ._kernels import from_steps, misfit, patch
-from .planes import NOTHING, Plane, Shape
+from .planes import NOTHING, Plane, Predictor, Shape
+from .prediction import fit_predictor
 from .streams import Reader, Writer
 
 _MOST_FILLS = 4
@@ -56,6 +57,27 @@ class Frame:
         return float(self.extremes[0]), float(self.extremes[1])
 
     @property
+    def middle(self) -> float:
+        return self.limits[0] / 2 + self.limits[1] / 2
+
+    @property
+    def half_range(self) -> float:
+        return self.limits[1] / 2 - self.limits[0] / 2
+
+    @property
+    def n_holes(self) -> int:
+        return int(np.count_nonzero(self.classes.values)) if self.classes else 0
+
+    @cached_property
+    def _fitted(self) -> tuple[Predictor, float]:
+        return fit_predictor(self.classes) if self.classes else (Predictor(NOTHING), 0.0)
+
+    @property
+    def hole_bits(self) -> float:
+        """About the bits that it takes to say where the holes are. Their outline is always underrated."""
+        return 1.5 * self._fitted[1]
+
+    @property
     def fits_float(self) -> bool:
         """Whether float64 holds the samples with room to spare."""
         return self.dtype.kind == "f" or max(map(abs, self.limits)) < 2**48
@@ -86,7 +108,7 @@ class Frame:
         writer.fields("I", self.specials.size)
         if self.classes:
             writer.array(self.specials)
-            writer.plane(self.classes)
+            writer.plane(self.classes, self._fitted[0])
 
     @classmethod
     def read(cls, reader: Reader, shape: Shape, dtype: np.dtype) -> "Frame":
@@ -116,10 +138,17 @@ class Samples:
         frame = Frame(values.shape, extremes, specials, classes)
         return cls(frame, values, read_only(values.astype(frame.float_type, copy=False)), gaps)
 
-    @property
+    @cached_property
     def count(self) -> int:
         """The number of samples that are no gap."""
         return prod(self.frame.shape) - (0 if self.gaps is None else int(np.count_nonzero(self.gaps)))
+
+    def is_constant(self, bound: float) -> bool:
+        """Whether the ordinary samples are all equal. Under a bound of 0, a negative zero is not."""
+        low, high = self.frame.extremes
+        if low != high or bound or low:
+            return bool(low == high)
+        return not (np.signbit(low) or np.signbit(self.values[self.values == 0]).any())
 
     def without_background(self, bound: float) -> "Samples":
         """With holes at the zeros too, if there are many and the data end abruptly at them."""
@@ -138,7 +167,7 @@ class Samples:
         return replace(self, frame=replace(frame, specials=specials, classes=classes))
 
     def errors(self, restored: Array, bound: float) -> tuple[int, float]:
-        """How many samples are out of bound, and the sum of the squared errors over the squared bound."""
+        """How many samples are out of bound, and the sum of the squared errors in units of it."""
         restored = self.frame.patched(restored)
         if not bound:
             return int(np.count_nonzero(as_bits(restored) != as_bits(self.values))), 0.0
@@ -179,4 +208,4 @@ def _is_fill(values: Array, extremes: Array, side: int, bound: float) -> bool:
 
     if near(probe(values, 1024), 0.25) or near(values, 0.25):
         return False
-    return np.count_nonzero(values == fill) > 1 or not near(values, 0.49)
+    return int(np.count_nonzero(values == fill)) > 1 or not near(values, 0.49)

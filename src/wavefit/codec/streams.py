@@ -13,11 +13,7 @@ from .container import Cursor, damaged
 from .planes import NOTHING, Plane, Predictor
 from .prediction import fit_predictor
 
-_PREVIOUS, _FITTED, _HOLES = 0, 1, 2
-
-
-def _scratch() -> tuple[Array, Array]:
-    return np.empty(2 * WIDTH, np.int32), np.empty((2, 32), np.int64)
+_WORTH_PREDICTING = 1000  # details in a plane that are not zero
 
 
 class Writer:
@@ -26,7 +22,6 @@ class Writer:
     def __init__(self) -> None:
         self._fields = bytearray()
         self._intervals: list[Array] = []
-        self._scratch = _scratch()
 
     def fields(self, layout: str, *values: Any) -> None:
         self._fields += struct.pack("<" + layout, *values)
@@ -56,8 +51,12 @@ class Writer:
         # At worst a sample takes a token, an escape and two lots of bits, and starts a run.
         intervals = np.empty(4 * plane.size + plane.size // WIDTH + plane.size // plane.shape[2], np.uint32)
         model = fresh_model() if model is None else model
-        count = write_plane(intervals, model, plane.cells, plane.stencil_for(predictor), *self._scratch)
+        count = write_plane(intervals, model, plane.cells, plane.stencil_for(predictor))
         self._intervals.append(intervals[:count])
+
+    def sparse_plane(self, plane: Plane, count: int, model: Array) -> None:
+        """Code details of which ``count`` are not zero, fitting a predictor only if those are many."""
+        self.plane(plane, None if count > _WORTH_PREDICTING else Predictor(NOTHING), model)
 
     def finish(self) -> bytes:
         words = finish(np.concatenate(self._intervals)).astype("<u4").tobytes() if self._intervals else b""
@@ -74,7 +73,6 @@ class Reader(Cursor):
         self._coder = (FLOOR, FLOOR, 0)
         if len(head) == 4:
             self._coder = (head[1] % 2**31 << 32 | head[0], head[3] % 2**31 << 32 | head[2], 4)
-        self._scratch = _scratch()
 
     def plane(self, plane: Plane, model: Array | None = None) -> Plane:
         if self._words.size < 4:
@@ -93,7 +91,7 @@ class Reader(Cursor):
             plane.stencil_for(Predictor(weights, hole_error)),
             fresh_model() if model is None else model,
         )
-        self._coder = read_plane(self._words, self._coder, model, plane.cells, stencil, *self._scratch)
+        self._coder = read_plane(self._words, self._coder, model, plane.cells, stencil)
         return plane
 
     def finish(self) -> None:
