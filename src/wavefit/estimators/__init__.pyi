@@ -1,2 +1,3 @@
 from .classifier import WaveletClassifier as WaveletClassifier
 from .regressor import WaveletRegressor as WaveletRegressor
+from .density import WaveletDensity as WaveletDensity

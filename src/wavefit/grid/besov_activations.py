@@ -98,7 +98,7 @@ class Rearrangement:
                 if self.threshold is not None:
                     return coefficients * (scores >= np.log2(self.threshold) - math.log2(peak))
             kept = np.zeros_like(coefficients)
-            chosen = self._choose(scores, sizes, n_coarse=np.count_nonzero(levels == 0))
+            chosen = self._choose(scores, sizes, n_coarse=int(np.count_nonzero(levels == 0)))
             kept[chosen] = coefficients[chosen]
             return kept
 
