@@ -14,3 +14,16 @@ from .distributions import learn_distribution as learn_distribution
 from .sparse import SparseGridFunction as SparseGridFunction
 from .sparse import keep_neurons as keep_neurons
 from .wnn import fit_wnn as fit_wnn
+from .activations import EmpiricalBayes as EmpiricalBayes
+from .activations import Threshold as Threshold
+from .activations import Wiener as Wiener
+from .denoiser import denoise_report as denoise_report
+from .networks import BasisLayer as BasisLayer
+from .networks import Layer as Layer
+from .networks import Network as Network
+from .networks import Refill as Refill
+from .networks import Stack as Stack
+from .networks import Swarm as Swarm
+from .presets import preset as preset
+from .pyramid import Denoiser as Denoiser
+from .records import fit_record as fit_record

@@ -1,0 +1,171 @@
+"""Loops of the denoiser: cutting tiles, shrinking bands and mixing a swarm's answers."""
+
+from collections.abc import Callable
+
+import numpy as np
+from numba import uint64
+
+from .._compile import jitable, kernel
+from ..checks import Array
+from ..shrinkage import wiener
+
+
+@kernel
+def _mirror(i: int, n: int, ends: Array) -> tuple[int, float]:
+    """The index that ``i`` mirrors, and the rise that keeps the slope at that end going for a while."""
+    source = i % (2 * n)
+    source = min(source, 2 * n - 1 - source)
+    slope, reach = ends[int(i > 0), 0], ends[int(i > 0), 1]
+    return source, slope * (i - source) / np.sqrt(1 + ((i - source) / reach) ** 2)
+
+
+@kernel
+def cut(values: Array, box: Array, ends: Array, offset: float, unit: float, tile: Array) -> None:
+    """Copy a box of flat ``values`` to the flat ``tile``, in other units, mirroring beyond the array.
+
+    The rows of ``box`` are the array's shape, the box's corner and the box's shape.
+    """
+    shape, corner, size = box[0], box[1], box[2]
+    width, n, first = size[-1], shape[-1], corner[-1]
+    inside, outside = min(max(-first, 0), width), max(min(n - first, width), 0)
+    columns, rises = np.empty(width, np.int64), np.empty(width)
+    for j in range(width):
+        if not inside <= j < outside:
+            columns[j], rises[j] = _mirror(first + j, n, ends[-1])
+    for row in range(len(tile) // width):
+        start, stride, rest, lift = 0, n, row, 0.0
+        for axis in range(len(shape) - 2, -1, -1):
+            i = corner[axis] + rest % size[axis]
+            if not 0 <= i < shape[axis]:
+                i, rise = _mirror(i, shape[axis], ends[axis])
+                lift += rise
+            start, stride, rest = start + i * stride, stride * shape[axis], rest // size[axis]
+        source, target = uint64(start + first + inside), uint64(row * width + inside)
+        for k in range(uint64(outside - inside)):
+            tile[target + k] = (values[source + k] - offset) / unit + lift
+        for side in range(2):
+            for j in range(outside if side else 0, width if side else inside):
+                tile[row * width + j] = (values[start + columns[j]] - offset) / unit + lift + rises[j]
+
+
+@kernel
+def paste(tile: Array, box: Array, margin: int, offset: float, unit: float, values: Array) -> None:
+    """The reverse of `cut`, for all of the tile but its margin and what lies beyond the array."""
+    shape, corner, size = box[0], box[1], box[2]
+    width = min(size[-1] - 2 * margin, shape[-1] - corner[-1] - margin)
+    for row in range(len(tile) // size[-1]):
+        start, stride, rest, kept = corner[-1] + margin, shape[-1], row, True
+        for axis in range(len(shape) - 2, -1, -1):
+            i = rest % size[axis]
+            kept &= margin <= i < size[axis] - margin and corner[axis] + i < shape[axis]
+            start, stride, rest = (
+                start + (corner[axis] + i) * stride,
+                stride * shape[axis],
+                rest // size[axis],
+            )
+        source, target = uint64(row * size[-1] + margin), uint64(start)
+        for k in range(uint64(width if kept else 0)):
+            values[target + k] = tile[source + k] * unit + offset
+
+
+@kernel
+def end_slope(profile: Array, sigma: float) -> tuple[float, float]:
+    """The slope, in units of ``sigma``, over the longest straight stretch at the start, and that length."""
+    slope, variance, length, total, moment = 0.0, np.inf, 1.0, 0.0, 0.0
+    for i in range(len(profile)):
+        value, n = (profile[i] - profile[0]) / sigma, i + 1.0
+        total, moment = total + value, moment + i * value
+        if n >= max(2 * length, 6) or n == len(profile):
+            spread = (n * n - 1) * n / 12
+            longer = (moment - total * i / 2) / spread
+            if (longer - slope) ** 2 > 6 * variance:
+                break
+            slope, variance, length = longer, 1 / spread, n
+    return (slope - 4 * variance / slope if slope * slope > 4 * variance else 0.0), length
+
+
+def _compile_shrink(stamp: int) -> Callable[..., None]:
+    @kernel
+    def shrink(
+        bands: Array,
+        guide: Array,
+        strides: Array,
+        scales: Array,
+        floors: Array,
+        rule: Array,
+        precision: Array,
+    ) -> Array:
+        """Shrink the details in place, and return the density of active neurons at each place.
+
+        The odds that a coefficient is signal are u^4 + rule[2] u^2 + rule[1] u, where u is the energy in
+        ``guide`` at its place and, weighted by rule[0], at the nearest places whose noise is independent.
+        """
+        n, real = bands.shape[2], bands.dtype.type
+        near, linear, square, one = real(rule[0]), real(rule[1]), real(rule[2]), real(1 + 0 * stamp)
+        energy, activity = np.empty(n, bands.dtype), np.zeros(n, bands.dtype)
+        for level in range(len(bands)):
+            share = real(1 / (1 << len(strides) * (level + 1)))
+            for band in range(1, bands.shape[1]):
+                g, d = guide[level, band], bands[level, band]
+                for i in range(uint64(n)):
+                    energy[i] = g[i] * g[i]
+                for axis in range(len(strides) if near else 0):
+                    s = uint64(abs(strides[axis]) << level + 1)
+                    for i in range(uint64(max(n - 2 * np.int64(s), 0))):
+                        energy[s + i] += near * (g[i] * g[i] + g[s + s + i] * g[s + s + i])
+                scale, floor = real(scales[level, band]), real(floors[level, band])
+                for i in range(uint64(n)):
+                    u = energy[i] * scale * (precision[i] if len(precision) else one) + floor
+                    gain = real(wiener(one, u * (linear + u * (square + u * u)), np))
+                    d[i] *= gain
+                    activity[i] += share * gain
+        return activity
+
+    return shrink
+
+
+shrink = _compile_shrink(jitable(wiener))
+
+
+@kernel
+def vote(estimate: Array, activity: Array, share: float, floor: float, total: Array, weights: Array) -> None:
+    """Add an estimate to a weighted sum, with more weight where it needed fewer neurons."""
+    real = total.dtype.type
+    weight, least = real(share), real(floor)
+    for i in range(uint64(len(total))):
+        z = least / (least + activity[i])
+        w = weight * (z * z) * (z * z)
+        total[i] += w * estimate[i]
+        weights[i] += w
+
+
+@kernel
+def quartiles(values: Array, offsets: Array, medians: Array, ranges: Array) -> None:
+    """The median and the interquartile range of each value's neighbours, of which there are six or more."""
+    m, reach = len(offsets), offsets[-1]
+    window = np.empty(m, values.dtype)
+    for i in range(reach, len(values) - reach):
+        for k in range(m):
+            value = values[i + offsets[k]]
+            for j in range(k):
+                window[j], value = min(window[j], value), max(window[j], value)
+            window[k] = value
+        medians[i] = window[m // 2 - 1] / 2 + window[m // 2] / 2
+        ranges[i] = (window[m - 2] - window[1]) / 2 + (window[m - 3] - window[2]) / 2
+
+
+@kernel
+def minimise_on_simplex(quadratic: Array, linear: Array) -> Array:
+    """The w >= 0 with sum 1 that minimises w'Qw + 2 l'w, by exact steps between pairs."""
+    m = len(linear)
+    w = np.full(m, 1 / m)
+    for _ in range(100):
+        for i in range(m):
+            for j in range(i):
+                slope = linear[i] - linear[j]
+                for k in range(m):
+                    slope += (quadratic[i, k] - quadratic[j, k]) * w[k]
+                curvature = quadratic[i, i] + quadratic[j, j] - 2 * quadratic[i, j]
+                step = min(max(-slope / curvature, -w[i]), w[j])
+                w[i], w[j] = w[i] + step, w[j] - step
+    return w

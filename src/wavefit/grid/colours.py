@@ -1,0 +1,75 @@
+"""Measuring the spectrum of coloured noise."""
+
+from typing import Any
+
+import numpy as np
+
+from ..checks import Array
+from ..transform import dwt
+from .noise import Noise
+
+_WINDOW = 2**16  # samples measured
+_RUN = 8  # coefficients whose energy is pooled
+_QUARTILES = np.array([0.6338, 0.9180, 1.2774])  # of the mean of that many squared standard normals
+
+
+def measure_colour(values: Any, low: float, span: float, sure: bool) -> Noise | None:
+    """Noise with a variance for each band. Unless ``sure`` that there is such noise, only on clear evidence.
+
+    The evidence is a spectrum that is the same all over the data, levels off for two octaves, and accounts
+    for little of the data's variance. A fractal's never levels off, and a texture's accounts for all.
+    """
+    side = int(_WINDOW ** (1 / values.ndim))
+    window = np.asarray(values[tuple(slice(max(n - side, 0) // 2, (n + side) // 2) for n in values.shape)])
+    window = (window.astype(float) - low) / span
+    spectrum, even = _measure_bands(window)
+    if not len(spectrum) or not spectrum.min() > 1e-26:
+        return None
+    levels = spectrum[:, 1:].mean(axis=1)
+    rises = levels[1:] / levels[:-1]
+    if not sure:
+        flat = (abs(np.log(rises)) < 0.4) & np.logical_and.accumulate(even)[1:]
+        plateau = np.flatnonzero(flat[1:] & flat[:-1] & (levels[2:] > 2 * levels[0]))
+        if not len(plateau):
+            return None
+    spectrum = _without_signal(spectrum, even)
+    shares = float(spectrum.shape[1]) ** -np.arange(1, len(spectrum) + 1)
+    variance = float(shares @ spectrum[:, 1:].sum(axis=1) + shares[-1] * spectrum[-1, 0])
+    if not sure and window.var() < 2 * variance:
+        return None
+    return Noise(span * variance**0.5, "colored", spectrum / variance)
+
+
+def _measure_bands(window: Array) -> tuple[Array, Array]:
+    """The typical energy in each (level, band) that is large enough, and which levels look like noise."""
+    n_bands = 2**window.ndim
+    level = min((window.size // 48).bit_length() - 1, window.ndim * (min(window.shape).bit_length() - 3))
+    level = max(level // window.ndim, 0)
+    c = dwt(window, "sym6", level=level, workers=1)
+    level = min(c.levels)
+    spectrum, even = np.ones((level, n_bands)), np.ones(level, bool)
+    for band in c.bands:
+        if band.level <= level:
+            d = c.array[band.index].ravel()
+            energies = (d[: len(d) // _RUN * _RUN].reshape(-1, _RUN) ** 2).mean(axis=1)
+            lower, median, upper = np.quantile(energies, [0.25, 0.5, 0.75]) / _QUARTILES
+            is_even = upper < lower * (1.35 + 2 / len(energies) ** 0.5)
+            number = int(band.orientation.replace("a", "0").replace("d", "1"), 2)
+            spectrum[band.level - 1, number] = median if is_even else lower
+            even[band.level - 1] &= is_even
+    return spectrum, even
+
+
+def _without_signal(spectrum: Array, even: Array) -> Array:
+    """Hold down the coarse levels, where signal takes over: the spectrum of noise rises ever more slowly."""
+    spectrum = spectrum.copy()
+    rise = np.inf
+    for level in range(1, len(spectrum)):
+        before = spectrum[level - 1, 1:].mean()
+        limit = max(1.3 * rise if even[level] else rise**0.5, 1.0)
+        rise = min(spectrum[level, 1:].mean() / before, limit)
+        spectrum[level] *= rise * before / spectrum[level, 1:].mean()
+    # What lies below the last level is taken to be white, at that level's strength.
+    spectrum = np.vstack([spectrum, np.full(spectrum.shape[1], spectrum[-1, 1:].mean())])
+    spectrum[:, 0] = spectrum[:, 1:].mean(axis=1)
+    return spectrum

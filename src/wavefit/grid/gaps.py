@@ -1,0 +1,75 @@
+"""First guesses for gaps, and spikes that should be treated as gaps."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ..checks import Array
+from . import _kernels
+from .resampling import enlarge, reduce
+from .tiles import Backend, Box
+
+
+def bridge(values: Any, backend: Backend, workers: int | None) -> Any:
+    """Put into each NaN a plane through all the data, plus the mean of the nearest values' offsets from it."""
+    plane = _fit_plane(values, backend, workers)
+    return np.where(np.isnan(values), _spread(values - plane, backend, workers) + plane, values)
+
+
+def _spread(values: Any, backend: Backend, workers: int | None) -> Any:
+    """Average what is known into ever coarser grids until no gap is left, and interpolate back."""
+    missing = np.isnan(values)
+    if not missing.any():
+        return values
+    sums, weights = (
+        backend.keep(reduce(array, "rbio2.2", 1, backend, workers))
+        for array in (np.where(missing, 0, values), (~missing).astype(values.dtype))
+    )
+    coarse = _spread(sums / np.where(weights > 1e-3, weights, np.nan), backend, workers)
+    gain = 2 ** (sum(n > 1 for n in values.shape) / 2)
+    return np.where(missing, enlarge(coarse * gain, values.shape, "bior2.2", 1, backend, workers), values)
+
+
+def _fit_plane(values: Any, backend: Backend, workers: int | None) -> Any:
+    steps = [-(-n // round(4096 ** (1 / values.ndim))) for n in values.shape]
+    sample = np.asarray(values[tuple(slice(None, None, step) for step in steps)], float)
+    places = np.argwhere(~np.isnan(sample)) * steps
+    heights = sample[~np.isnan(sample)]
+    if not len(heights):
+        return values.dtype.type(0)
+    centre, height = places.mean(axis=0), (heights / len(heights)).sum()
+    unit = abs(heights - height).max() or 1.0
+    slopes = np.linalg.lstsq(places - centre, (heights - height) / unit)[0] * unit
+
+    def work(blocks: Sequence[Array], box: Box, origin: Sequence[int]) -> Array:
+        ramps = [
+            slope * (np.arange(part.start, part.stop) + start - middle)
+            for slope, part, start, middle in zip(slopes, box, origin, centre, strict=True)
+        ]
+        return np.asarray(sum(np.ix_(*ramps), height), blocks[0].dtype)
+
+    return backend.map(work, [values], 0, (1,) * values.ndim)
+
+
+def suspect_spikes(values: Any, backend: Backend) -> Any:
+    """True where a value stands far outside the scatter of its neighbours about their trend.
+
+    This asks nothing about the noise, which spikes would spoil, and so suspects a few sound values too.
+    """
+    reach = max(4 // values.ndim, 1)
+
+    def work(blocks: Sequence[Array], box: Box, origin: Sequence[int]) -> Array:
+        padded = np.pad(blocks[0], 3 * reach, "reflect")
+        flat, steps = padded.ravel(), np.outer(padded.strides, np.arange(1, reach + 1)) // padded.itemsize
+        offsets = np.sort(np.append(steps, -steps))
+        medians, ranges = np.zeros((2, len(flat)), flat.dtype)
+        _kernels.quartiles(flat, offsets, medians, ranges)
+        flat = flat - sum(np.roll(medians, offset) / len(offsets) for offset in offsets)
+        _kernels.quartiles(flat, offsets, medians, ranges)
+        suspect = (abs(flat - medians) > 2.5 * ranges).reshape(padded.shape)
+        return suspect[tuple(slice(part.start + 3 * reach, part.stop + 3 * reach) for part in box)].astype(
+            flat.dtype
+        )
+
+    return backend.map(work, [values], 3 * reach, (1,) * values.ndim) > 0
