@@ -8,8 +8,11 @@ from scipy.optimize import minimize
 import wavefit as wf
 from wavefit import datasets
 from wavefit.grid import (
+    BasisLayer,
     BesovShrinkage,
+    Denoiser,
     Rearrangement,
+    Stack,
     besov_swarm,
     bessel_lift,
     dirac,
@@ -114,10 +117,21 @@ def test_fractals_want_shrinkage_and_jumps_want_a_threshold(name, winner):
     assert errors[winner] < 0.6 * max(errors.values())
 
 
+def test_a_hybrid_stack_compresses_a_noisy_fractal_at_almost_no_loss():
+    y = datasets.curve("weierstrass", 4096)[1] * (np.arange(4096) < 1500)
+    noisy = y + 0.2 * noise(4096)
+    layers = [BasisLayer("sym4", BesovShrinkage()), BasisLayer("sym8", Rearrangement(compression=90))]
+    shrunk, sparse, hybrid = (
+        relative_mise(wf.denoise(noisy, sigma=0.2, network=Denoiser(network)), y)
+        for network in (*layers, Stack(layers))
+    )
+    assert hybrid < 1.1 * shrunk < sparse / 2
+
+
 @pytest.mark.parametrize(("keep", "bound"), [(154, 1e-10), (20, 1e-3)])
 def test_the_tear_at_85_and_98_percent(keep, bound, tmp_path):
     x, y = datasets.curve("tear")
-    wf.save(keep_neurons(y, (x,), keep), tmp_path / "tear.wfm")
+    wf.save(wf.fit_grid(y, [x], keep=keep), tmp_path / "tear.wfm")
     f = wf.load(tmp_path / "tear.wfm")
     assert f.n_parameters == keep and (tmp_path / "tear.wfm").stat().st_size < 500 + 10 * keep
     assert relative_mise(f(x), y) < bound

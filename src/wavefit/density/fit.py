@@ -174,9 +174,9 @@ def _survey(sample: Sample) -> tuple[Coordinates, list[Axis], Array]:
     """Choose coordinates from a subsample, and find each input's rounding in them."""
     n, d = sample.X.shape
     pilot = sample.X
-    if n > 2 * (size := max(_PILOT, n // 256)):
+    if n > 3 * (size := max(_PILOT, n // 256)):
         # Multiples of the golden ratio fall in step with no period that the rows may have.
-        pilot = pilot[np.arange(size) * (round(0.6180339887 * n) | 1) % n]
+        pilot = pilot[(np.arange(size) * (n * 0.6180339887498949)).astype(int) % n]
     columns = np.sort(pilot.T)
     columns[:, [0, -1]] = sample.extent
     center, scale = np.array([quartile_frame(distinct_values(column)) for column in columns]).T.copy()

@@ -9,6 +9,8 @@ from numpy.typing import ArrayLike
 from ..checks import Array, as_floats
 from ..transform import dwt
 from .besov import level_details, smoothness
+from .gaps import bridge
+from .tiles import InMemory
 
 _PERCENTAGES = (50, 80, 85, 90, 95, 98, 99)
 _FEWEST = 256  # samples: with fewer, a handful of jumps already touch most coefficients
@@ -50,11 +52,10 @@ def describe(values: ArrayLike) -> dict[str, Any]:
     ['piecewise smooth', 'fractal']
     """
     values = as_floats(values, "values", dtype=np.float64)
-    known = ~np.isnan(values)
-    if not known.any():
+    if np.isnan(values).all():
         raise ValueError("values holds no numbers.")
-    filled = np.interp(np.arange(values.size), np.flatnonzero(known), values[known]).reshape(values.shape)
-    filled -= filled.flat[0]
+    filled = bridge(values, InMemory(), None) if np.isnan(values).any() else values
+    filled = filled - filled.flat[0]
     filled /= abs(filled).max() or 1
     errors = dict(zip(_PERCENTAGES, compression_curve(filled - filled.mean(), _PERCENTAGES), strict=True))
     s = smoothness(values)
