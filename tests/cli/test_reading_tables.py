@@ -70,6 +70,9 @@ FORMS = {
     "Excel's sep line": "sep=;\n" + GERMAN,
     "units row": "x,y\ns,m/s\n" + ROWS,
     "units in brackets": "x,y\n[days],[counts]\n" + ROWS,
+    "rule under the header": "x y\n--- ---\n" + ROWS.replace(",", " "),
+    "names and units in comments": "# x,y\n# s,V\n" + ROWS,
+    "leading separators": "".join(f",{row}\n" for row in CLEAN.split()),
     "group row": "Where,What\n" + CLEAN,
     "other case": CLEAN.replace("x,y", " X , Y "),
     "trailing separators": CLEAN.replace("\n", ",\n"),
@@ -77,7 +80,9 @@ FORMS = {
     "empty rows": CLEAN.replace("3,", "\n , \n  \n3,") + ",\n\n",
     "R's row numbers": '"x" "y"\n' + "".join(f'"{x}" {x} {y}\n' for x, y in zip(X, Y, strict=True)),
     "pandas' index": ",x,y\n" + "".join(f"{x - 1},{x},{y}\n" for x, y in zip(X, Y, strict=True)),
-    "totals": "site,x,y\n" + "".join(f"a,{row}\n" for row in ROWS.split()) + "Total,10,15299.75\n",
+    "totals": "site,x,y\n"
+    + "".join(f"a,{row}\n" for row in ROWS.split())
+    + "Total,10,15299.75\nMean,2.5,3824.9\n",
     "numbered names": "id,x,y\n" + "".join(f"#{row[0]},{row}\n" for row in ROWS.split()),
     "inches": "x,y,part\n" + ROWS.replace("\n", ',5" pipe\n'),
     "line break in a name": 'x,y,"long\nname"\n' + ROWS.replace("\n", ",a\n"),
@@ -88,6 +93,7 @@ FORMS = {
 def test_each_form_reads_as_the_clean_file(read, form):
     table = read(FORMS[form])
     assert (list(values(table, "x")), list(values(table, "y"))) == (X, Y)
+    assert table.find("x") in table.candidates()
 
 
 def test_without_a_header_no_row_is_lost(read):
@@ -132,6 +138,9 @@ def test_words_for_a_gap(read, gap):
         (column(["01/02/2024", "02/02/2024"]), "line 2.*--date-order dmy or --date-order mdy"),
         (column(["2024-01-30", "2024-01-31", "2024-02-30"]), "line 4.*not a date"),
         (column(["29/03/58", "29/12/01"]), "line 2.*either century"),
+        ("site,2023,2024\na,1,2\nb,3,4\n", "line 1 could be a header or data"),
+        (ROWS.replace("1.5", "oops"), "line 1 could be a header or data"),
+        ("x\ty\n1\t1.250\n2\t950\n", "decimals or thousands"),
         ("0,1\n0.5,0.25\n1.5,2.25\n", "--header 1, or --header 0"),
         ('x,y\n1,"2\n2,3\n3,4\n', "quotation mark"),
         ("x,y,y\n1,2,3\n2,3,4\n", "2 columns 'y'"),
@@ -161,6 +170,7 @@ def test_flags_settle_what_is_ambiguous(read):
         *("%Y-%m-%d", "%Y/%m/%d", "%Y%m%d", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%d/%m/%y", "%d %b %Y"),
         *("%d-%b-%y", "%B %d, %Y", "%d %B %Y", "%d%b%Y", "%Y-%m", "%b %Y", "%m/%Y", "%Y-%m-%d %H:%M"),
         *("%Y-%m-%dT%H:%M:%S.%f", "%Y-%m-%d %H:%M:%S,%f", "%m/%d/%Y %I:%M %p", "%d.%m.%Y, %H:%M:%S"),
+        *("%b-%y", "%A, %B %d, %Y", "%a, %d %b %Y %H:%M:%S GMT", "%c"),
         *("%Y-%m-%dT%H:%M:%SZ", "%Y-%m-%d %H:%M:%S UTC", "%Y-%m-%dT%H:%M:%S+02:00"),
     ],
 )
@@ -171,6 +181,38 @@ def test_spellings_of_dates(read, pattern):
         datetime.datetime.strptime(c, pattern).replace(tzinfo=datetime.UTC).timestamp() for c in cells
     ]
     assert list(values(read(column(cells)), "y") + 7200 * ("+02" in pattern)) == expected
+
+
+def test_times_alone_are_seconds_and_a_record_runs_on_past_midnight(read):
+    assert list(values(read(column(["1:02.5", "36:10:05,25", "12:30 AM", "1:00 pm"])), "y")) == [
+        62.5,
+        130205.25,
+        1800,
+        46800,
+    ]
+    assert list(read(column(["23:59", "00:00", "00:01"])).places(1)) == [86340, 86400, 86460]
+
+
+def test_three_decimals_between_tabs_are_read_with_a_note(read):
+    table = read("x\ty\n1\t315.710\n2\t316.100\n")
+    assert list(values(table, "y")) == [315.71, 316.1]
+    assert "--decimal ," in table.notes[0]
+
+
+def test_a_damaged_file_is_read_or_refused_but_never_crashes(read):
+    rng = np.random.default_rng(0)
+    forms = [form.encode() if isinstance(form, str) else form for form in FORMS.values()]
+    forms += [column(["31/01/2024 10:00", "1 Feb 2024", "12:30"]).encode()] * 5
+    outcomes = set()
+    for form in forms * 2:
+        damaged = np.frombuffer(form, np.uint8).copy()
+        damaged[rng.integers(len(damaged), size=3)] = rng.choice(list(b'",;\n\t #-:/0e\x00\xff'), 3)
+        try:
+            table = read(damaged.tobytes())
+            outcomes |= {len(table.column(index).values) == len(table) for index in table.candidates()}
+        except ValueError as error:
+            outcomes.add("data.csv" in str(error) and "refused")
+    assert outcomes == {True, "refused"}
 
 
 def test_a_date_takes_its_time_from_the_next_column(read):

@@ -20,6 +20,7 @@ from .labels import Fitted, Labels
 from .options import Reading
 
 _FEWEST_ROWS = 5
+_HALF_DAY = 43200
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,11 @@ class Recipe:
     def regress(self, X: Array, y: Array, weights: Array | None) -> Any:
         y = y[:, 0] if y.shape[1] == 1 else y
         if self.noise == "auto" and self.keep is None:
-            settings = {"method": self.method, "robust": self.robust, "random_state": self.random_state}
+            settings: dict[str, Any] = {
+                "method": self.method,
+                "robust": self.robust,
+                "random_state": self.random_state,
+            }
             return wf.fit(X, y, sample_weight=weights, workers=self.workers, **settings)
         if X.shape[1] > 1 or weights is not None or self.method == "constructive":
             raise ValueError(
@@ -103,6 +108,9 @@ def fit_table(
         table.notes.append("With no other column to use, the input is the row number, from 0.")
         inputs = [files.Column(Variable("row"), np.arange(len(table), dtype=float))]
     _check_columns(table, inputs, targets)
+    for column in inputs:
+        if column.kind == "time" and (np.diff(column.values) < -_HALF_DAY).any():
+            table.notes.append(f"{column.variable.name!r} is the time of day, and starts again at midnight.")
 
     summary = wording.about_table(table)
     wording.add_columns(summary, "Input" + "s" * (len(inputs) > 1), "inputs", inputs)

@@ -33,7 +33,7 @@ def find_timeline(table: Table, named: str | None, taken: Sequence[int]) -> Time
     if index is None:
         return Timeline([np.arange(len(table))])
     column = table.column(index)
-    times = column.values
+    times = table.places(index)
     order = np.argsort(times, kind="stable")[: len(times) - column.gaps]
     if column.kind == "text" or len(order) < 2:
         raise ValueError(f"Column {table.name(index)!r} holds no times. Name the column of time with --x.")

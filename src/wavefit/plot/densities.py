@@ -64,7 +64,7 @@ def _over_histogram(axes: Axes, f: Any, x: Array, weights: Array, variable: Vari
     line = np.linspace(low, high, 2000)
     axes.plot(variable.drawn(line), f(line), color=FIT, label="density")
     if len(levels) <= 2000:
-        rug = {"transform": axes.get_xaxis_transform(), "color": DATA, "alpha": 0.5}
+        rug: dict[str, Any] = {"transform": axes.get_xaxis_transform(), "color": DATA, "alpha": 0.5}
         axes.plot(variable.drawn(levels), np.full(len(levels), 0.012), "|", **rug)
     axes.set(xlim=variable.drawn(np.array([low, high])), ylabel="density")
     axes.legend(frameon=False)

@@ -189,7 +189,9 @@ def _sweeps(f: Callable[[Array], Array], X: Array, inputs: Names) -> list[tuple[
     sweeps = []
     for i, variable in enumerate(as_variables(inputs, X.shape[1], "x", "inputs")):
         grid = np.unique(X[~np.isnan(X[:, i]), i])
-        grid = grid if len(grid) <= 60 else np.linspace(*np.nanquantile(X[:, i], [0.005, 0.995]), 60)
+        if len(grid) > 60:
+            low, high = np.nanquantile(X[:, i], [0.005, 0.995])
+            grid = np.linspace(low, high, 60)
         moved = np.tile(rows, (len(grid), 1))
         moved[:, i] = np.repeat(grid, len(rows))
         sweeps.append((variable, grid, f(moved).reshape(len(grid), len(rows), -1)))

@@ -68,9 +68,9 @@ def _read_numbers(
     table = files.read_table(data, reading.with_codes([codes.NO_MORE]), keep_empty=True)
     chosen = table.find_all(y) or list(range(len(table.names)))
     columns = [table.column(index) for index in chosen]
-    for column in (column for column in columns if column.kind != "number"):
+    if others := [column.variable for column in columns if column.kind != "number"]:
         raise ValueError(
-            f"Only numbers are compressed, and {column.variable.name!r} holds {column.kind}s. "
+            f"Only numbers are compressed, and {others[0].name!r} holds {others[0].kind} cells. "
             f"Name the columns to keep with --y. {table.listing()}"
         )
     summary = wording.about_table(table)
@@ -87,7 +87,7 @@ def _errors(values: Array, decoded: Array) -> tuple[float, float]:
     flags = ["external_loop", "buffered"]
     for old, new in np.nditer([values, decoded], flags, buffersize=_PIECE):  # type: ignore[arg-type]
         finite = np.isfinite(old)
-        count += np.count_nonzero(finite)
+        count += int(np.count_nonzero(finite))
         errors = old[finite].astype(float) - new[finite]
         if peak := float(abs(errors).max(initial=0)):
             worst, length = max(worst, peak), float(np.hypot(length, peak * np.linalg.norm(errors / peak)))

@@ -48,7 +48,7 @@ def run(
     U, Y = table.numbers(drivers), table.numbers(measured)
 
     lags = {"y_lags": _lags(y_lags, "--y-lags"), "u_lags": _lags(u_lags, "--u-lags")}
-    size = "auto" if n_wavelons is None else n_wavelons
+    size: Any = "auto" if n_wavelons is None else n_wavelons
     estimator = wf.NARX(**lags, n_wavelons=size, random_state=random_state, workers=workers)
     records = [
         None if part is None else [part[rows] for rows in timeline.runs] for part in (U, Y, timeline.times)

@@ -16,8 +16,6 @@ from ..figures import save_plot
 from ..files import codes, paths
 from ..labels import read_model
 
-# A larger array is judged by its middle.
-_MOST_SAMPLES = 2**22
 _MEANINGS = {
     "piecewise smooth": "piecewise smooth: a few neurons hold nearly all of it",
     "fractal": "fractal: rough at every scale, so that the error falls slowly",
@@ -51,7 +49,7 @@ def run(
     else:
         summary, values = _about_table(file, reading, x, y)
     if values is not None and np.isfinite(values).any():
-        _add_reading(summary, _middle(values), plot)
+        _add_reading(summary, values[files.middle(values.shape)], plot)
     elif plot:
         raise ValueError("--plot draws how well data compress. It needs an array, or a column named by --y.")
     summary.show(as_json)
@@ -135,20 +133,13 @@ def _about_table(
     ):
         (index,) = choosing.targets(table, [y] if y else None)
         along = choosing.position(table, x, [index])
-        order = slice(None) if along is None else np.argsort(table.column(along).values, kind="stable")
+        order = slice(None) if along is None else np.argsort(table.places(along), kind="stable")
         values = table.column(index, "number").values[order]
         summary.add(
             "Studied", f"{table.name(index)}, in order of {'rows' if along is None else table.name(along)}"
         )
     summary.note(table.notes)
     return summary, values
-
-
-def _middle(values: Array) -> Array:
-    shape = np.array(values.shape)
-    while shape.prod() > _MOST_SAMPLES:
-        shape[shape.argmax()] //= 2
-    return values[tuple(slice((n - k) // 2, (n + k) // 2) for n, k in zip(values.shape, shape, strict=True))]
 
 
 def _add_reading(summary: Summary, values: Array, plot: Path | None) -> None:

@@ -32,11 +32,11 @@ def run(
     """
     paths.check_output(output, "-o", paths.TABLES, model_file)
     model, labels = read_model(model_file)
-    _check_model(model, model_file, {"gradient": gradient, "interval": interval is not None})
+    _check_model(model, model_file, ["gradient"] * gradient + ["interval"] * (interval is not None))
     table = files.read_table(data, reading.with_codes(labels.missing))
     indices = choosing.of_model(table, labels.inputs, labels.named, x, "--x")
     X = labels.encode(choosing.values_for(table, indices, labels.inputs))
-    placed = ~np.isnan(X).all(axis=1)
+    placed: Array = np.any(~np.isnan(X), axis=1)
 
     added = _predictions(model, labels, X[placed])
     if interval is not None:
@@ -57,13 +57,16 @@ def run(
     summary.show(as_json, aside=output is None)
 
 
-def _check_model(model: Any, path: Path, asked: dict[str, bool]) -> None:
+def _check_model(model: Any, path: Path, asked: list[str]) -> None:
     if hasattr(model, "simulate"):
         raise ValueError(f"{path} holds a dynamic system. Run it with wavefit simulate.")
     if not (callable(model) and hasattr(model, "bounds")):
         raise ValueError(f"{path} holds a {type(model).__name__}, which is used from Python only.")
-    for name in (name for name, wanted in asked.items() if wanted and not hasattr(model, name)):
-        raise ValueError(f"The {type(model).__name__.lower()} in {path} has no {name}. Leave out --{name}.")
+    lacking = [name for name in asked if hasattr(model, "classes") or not hasattr(model, name)]
+    if lacking:
+        raise ValueError(
+            f"The {type(model).__name__.lower()} in {path} gives no {lacking[0]}. Leave out --{lacking[0]}."
+        )
 
 
 def _predictions(model: Any, labels: Labels, X: Array) -> dict[str, Array]:
@@ -80,7 +83,7 @@ def _by_output(stem: str, values: Array, labels: Labels) -> dict[str, Array]:
 
 def _gradients(model: Any, labels: Labels, X: Array) -> dict[str, Array]:
     slopes = model.gradient(X).reshape(len(X), len(labels.outputs), model.n_inputs)
-    columns = {}
+    columns: dict[str, Array] = {}
     for i, owner in enumerate(labels.owners):
         variable = labels.inputs[owner]
         if variable.kind != "text":

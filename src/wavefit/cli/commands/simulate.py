@@ -106,11 +106,9 @@ def _simulate(
     model: Any, U: Array, Y: Array, timeline: Timeline, start: int | None, y0: list[float] | None
 ) -> tuple[Array, Array]:
     """The output in each unbroken stretch of the input, and the rows in which it ran freely."""
-    from ...narx.records import unbroken
-
     simulated, free = np.full(Y.shape, np.nan), np.zeros(len(Y), bool)
     for run in timeline.runs:
-        for rows in (run[part] for part in unbroken(~np.isnan(U[run]).any(axis=1))):
+        for rows in (run[part] for part in np.ma.clump_unmasked(np.ma.masked_invalid(U[run].sum(axis=1)))):
             first = Y[rows[: min(50, len(rows) // 5) if start is None else start]]
             first = first[np.cumsum(np.isnan(first).any(axis=1)) == 0]
             known = first if len(first) else np.reshape(y0 or _rest(model, U[rows[0]]), (1, -1))

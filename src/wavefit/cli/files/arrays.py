@@ -1,5 +1,6 @@
 """The one reader and writer of arrays: .npy, pictures and sound."""
 
+import math
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,8 @@ from ...checks import Array, as_numbers
 from ..options import Reading
 from . import codes, paths, pictures, sounds
 from .samples import Samples
+
+_PREVIEW = 2**22
 
 
 def load_npy(path: Path) -> Array:
@@ -34,6 +37,14 @@ def read_array(path: Path) -> Samples:
     if not samples.values.size or not samples.values.ndim:
         raise ValueError(f"{path} holds no array of samples: its shape is {samples.values.shape}.")
     return samples
+
+
+def middle(shape: tuple[int, ...]) -> tuple[slice, ...]:
+    """The part of a large array by which the whole is judged or drawn."""
+    sizes = list(shape)
+    while math.prod(sizes) > _PREVIEW:
+        sizes[sizes.index(max(sizes))] //= 2
+    return tuple(slice((n - size) // 2, (n + size) // 2) for n, size in zip(shape, sizes, strict=True))
 
 
 def with_gaps(samples: Samples, path: Path, reading: Reading) -> Array:

@@ -1,7 +1,7 @@
 """One column of cells as numbers, dates or labels. A cell that fits none is named, never passed over."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import NoReturn
 
@@ -43,6 +43,7 @@ class ColumnParser:
     place: Callable[[int], str]
     reading: Reading
     decimal: str | None  # the mark that the rest of the file uses
+    separator: str
     notes: list[str] = field(default_factory=list)
 
     def parse(self, cells: pl.Series, kind: str | None = None) -> Column:
@@ -138,8 +139,7 @@ class ColumnParser:
             if other.count() > values.count():
                 mark, values = other_mark, other
             elif other.count() == values.count() == cells.count() and (differs := values != other).any():
-                remedy = "Pass --decimal . or --decimal , to say which mark is the decimal one."
-                self._refuse(differs, cells, f"could have decimals or thousands. {remedy}")
+                self._settle_mark(differs, cells)
         if kind is None and 2 * values.count() < cells.count() and values.n_unique() <= _FEW_NUMBERS:
             return None
         self._check_strays(values, cells, "a number")
@@ -148,6 +148,13 @@ class ColumnParser:
         if unit:
             self.notes.append(f"{self.name!r} is in {unit}.")
         return self._checked(values, cells)
+
+    def _settle_mark(self, differs: pl.Series, cells: pl.Series) -> None:
+        """Three digits after a point in every cell are decimals, except between semicolons."""
+        if self.separator == ";" or not cells.str.contains(".", literal=True).all():
+            remedy = "Pass --decimal . or --decimal , to say which mark is the decimal one."
+            self._refuse(differs, cells, f"could have decimals or thousands. {remedy}")
+        self.notes.append(f"Points in {self.name!r} were read as decimal; for thousands, pass --decimal ,")
 
     def _checked(self, numbers: pl.Series, cells: pl.Series) -> Column:
         """Turn the declared codes into gaps, and stop at infinity and at codes that were not declared."""
@@ -177,7 +184,7 @@ class ColumnParser:
         return Column(Variable(self.name, "text", tuple(categories)), places.to_numpy())
 
 
-def _best_readings(cells: pl.Series, orders: list[str]) -> dict[str, pl.Series]:
+def _best_readings(cells: pl.Series, orders: Sequence[str]) -> dict[str, pl.Series]:
     """The cells as dates, in each of the orders that make dates of the most cells."""
     readings = {order: dates.parse_dates(cells, order) for order in orders}
     most = max(seconds.count() for seconds in readings.values())

@@ -5,15 +5,13 @@ import re
 import polars as pl
 
 from .numerals import on_all_cores
-from .spelling import CLOCK, DAY, MONTH, ZONE
+from .spelling import ELAPSED, MOMENT, MONTH, WEEKDAY
 
 ORDERS = ("dmy", "mdy", "ymd")
-_MOMENT = re.compile(
-    rf"(?P<day>{DAY}|(?:18|19|20)\d{{6}})(?:(?P<joint>T|,? )(?P<clock>{CLOCK})(?P<zone> ?(?:{ZONE}))?)?"
-)
+_MOMENT = re.compile(MOMENT)
 # How many spellings one column may mix.
 _SPELLINGS = 12
-_DAY = 86400.0
+DAY_LENGTH = 86400.0
 _YEAR_1000 = -30_610_224_000
 
 
@@ -22,12 +20,12 @@ def is_date(cell: str) -> bool:
 
 
 def is_clock(cell: str) -> bool:
-    return bool(re.fullmatch(CLOCK, cell))
+    return bool(re.fullmatch(ELAPSED, cell))
 
 
 def orders_of(cell: str) -> list[str]:
     """The orders of day, month and year that this spelling leaves open."""
-    short = re.match(r"\d\d?([-/.])\d\d?[-/.](\d+)", cell)
+    short = re.match(r"\D*\d\d?([-/.])\d\d?[-/.](\d+)", cell)
     return list(ORDERS[: 1 if not short else 3 if short[1] == "-" and len(short[2]) == 2 else 2])
 
 
@@ -53,11 +51,13 @@ def parse_dates(cells: pl.Series, order: str) -> pl.Series:
 
 def parse_clocks(cells: pl.Series) -> pl.Series:
     """Seconds since midnight, or of elapsed time, with null for a cell that is no time."""
-    parts = cells.str.extract_groups(r"^(\d+):([0-5]\d)(?::([0-5]\d(?:[.,]\d+)?))? ?(?i:([ap])m)?$")
-    hour, minute, second = (pl.nth(i).str.replace(",", ".").cast(pl.Float64, strict=False) for i in range(3))
-    half = pl.nth(3).str.to_lowercase()
+    parts = cells.str.extract_groups(f"^{ELAPSED}$").struct.unnest()
+    numbers = (pl.nth(i).str.replace(",", ".").cast(pl.Float64, strict=False) for i in range(4))
+    hour, minute, second, fraction = numbers
+    half = pl.nth(4).str.to_lowercase()
     hour = pl.when(half.is_null()).then(hour).otherwise(hour % 12 + 12 * (half == "p").cast(pl.Int8))
-    return parts.struct.unnest().select(3600 * hour + 60 * minute + second.fill_null(0)).to_series()
+    without_hours = 60 * hour + minute + fraction
+    return parts.select(without_hours.fill_null(3600 * hour + 60 * minute + second.fill_null(0))).to_series()
 
 
 def seconds_of(moments: pl.Series) -> pl.Series:
@@ -70,7 +70,7 @@ def seconds_of(moments: pl.Series) -> pl.Series:
 def moments_of(seconds: pl.Series) -> pl.Series:
     """The inverse of `seconds_of` for dates: plain days if every moment is a midnight."""
     moments = (seconds.fill_nan(None) * 1e6).round().cast(pl.Int64).cast(pl.Datetime("us"))
-    return moments.dt.date() if (seconds.fill_nan(None) % _DAY == 0).all() else moments
+    return moments.dt.date() if (seconds.fill_nan(None) % DAY_LENGTH == 0).all() else moments
 
 
 def _pattern(cell: str, order: str) -> str | None:
@@ -78,7 +78,8 @@ def _pattern(cell: str, order: str) -> str | None:
     match = _MOMENT.fullmatch(cell)
     if not match:
         return None
-    pattern = _day_pattern(match["day"], order)
+    pattern = re.sub(WEEKDAY, lambda name: "%a" if len(name[0]) == 3 else "%A", match["weekday"] or "")
+    pattern += _day_pattern(match["day"], order) if match["day"] else "%b %e %H:%M:%S %Y"
     if clock := match["clock"]:
         half = re.search(r"( ?)[AaPp][Mm]", clock)
         pattern += match["joint"] + ("%I:%M" if half else "%H:%M") + ":%S%.f" * (clock.count(":") == 2)

@@ -6,7 +6,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 from ..options import Reading
-from .spelling import CLOCK, CURRENCY, DAY, NUMBER, NUMBER_GAPS, SPREADSHEET_ERRORS, ZONE
+from .spelling import CURRENCY, ELAPSED, MOMENT, NUMBER, NUMBER_GAPS, SPREADSHEET_ERRORS
 
 #: What a cell is in aligned columns: a word, or else words that a single space joins.
 ALIGNED = {" ": r'"[^"]*"|\S+', "  ": r"\S+(?: \S+)*"}
@@ -17,7 +17,7 @@ _ROWS_STUDIED = 150
 
 _VALUE = re.compile(
     rf"[-(]?{CURRENCY}?(?:{NUMBER['.']}|{NUMBER[',']})[-)]? ?(?:%|{CURRENCY})?|[-+]?(?i:inf|infinity)"
-    rf"|(?:{DAY})(?:(?:T|,? ){CLOCK} ?(?:{ZONE})?)?|{CLOCK}"
+    rf"|{MOMENT}|{ELAPSED}"
 )
 _UNIT = re.compile(
     r"[(\[].*[)\]]|.*[/°%²³].*|[mkµuMGh]?(?:[smgVAWNJKCFl]|Hz|Pa|bar)|ppm|ppb|min|sec|deg|rpm|-"
@@ -86,13 +86,16 @@ def _lay_out(lines: list[str], separator: str, reading: Reading) -> Layout | Non
     shape = _Shape.of(rows)
     if reading.header is None:
         first = _first_row(rows, shape)
-        start, fault = rows[first][0] if first < len(rows) else len(lines), _numbered(rows)
+        start = rows[first][0] if first < len(rows) else len(lines)
         header, names = _header(rows[:first], shape) or _remark_header(lines[:start], separator, shape)
+        fault = _doubt(rows, first, names)
     else:
         start, fault, header = rows[0][0], None, reading.header - 1
         names = _cells(_uncommented(lines[header]), separator) if reading.header else []
     if len(names) == shape.width - 1 and separator != "," and shape.counts_up and names:
         names = ["", *names]  # R and pandas leave the row numbers without a name
+    while shape.width == 1 and names and not lines[start - 1].strip():
+        start -= 1  # in a single column, an empty line is a gap
     if separator in ALIGNED and not shape.fits(names):
         header, names = -1, []
     elif 0 < len(names) < shape.used:
@@ -177,7 +180,7 @@ def _first_row(rows: list[Row], shape: _Shape) -> int:
 
 def _heads(kinds: Counter[str], cells: list[str]) -> bool:
     """Whether a row holds names or units, going by its cells in the columns of numbers."""
-    return not kinds["value"] and (kinds["word"] > 0 or set(cells) <= {"", "-"})
+    return not kinds["value"] and (kinds["word"] > 0 or not "".join(cells).strip("-"))
 
 
 def _header(above: list[Row], shape: _Shape) -> tuple[int, list[str]] | None:
@@ -193,12 +196,15 @@ def _header(above: list[Row], shape: _Shape) -> tuple[int, list[str]] | None:
     return max(candidates, key=rank, default=None)
 
 
-def _remark_header(above: list[str], separator: str, shape: _Shape) -> tuple[int, list[str]]:
-    """Names in the comment just above the data, where NumPy and gnuplot put them."""
-    names = _cells(_uncommented(above[-1]), separator) if above and _is_remark(above[-1]) else []
-    if _extent(names) == shape.used and all(_kind(name) != "value" for name in names):
-        return len(above) - 1, names
-    return -1, []
+def _remark_header(above: list[str], separator: str, shape: _Shape) -> Row:
+    """Names in the comments just above the data, where NumPy and gnuplot put them."""
+    rows = [
+        (i, _cells(_uncommented(line), separator))
+        for i, line in enumerate(above)
+        if i >= len(above) - 2 and _is_remark(line)
+    ]
+    rows = [row for row in rows if _extent(row[1]) == shape.used and "value" not in map(_kind, row[1])]
+    return _header(rows, shape) or (-1, [])
 
 
 def _counts_up(cells: list[str]) -> bool:
@@ -207,12 +213,15 @@ def _counts_up(cells: list[str]) -> bool:
     return [int(cell) - int(cells[0]) for cell in cells] == list(range(len(cells)))
 
 
-def _numbered(rows: list[Row]) -> str | None:
-    """Complain of a first row that may be the names 0, 1, 2, which pandas gives to nameless columns."""
+def _doubt(rows: list[Row], first: int, names: list[str]) -> str | None:
+    """Complain of a first row that could be either: names such as 0, 1, 2 or years, or data with a stray."""
     line, cells = rows[0]
-    filled = [cell for cell in cells if cell]
-    below = [cell for _, others in rows[1:] for cell in others[-len(filled) :]]
-    if len(filled) > 1 and filled[0] == "0" and _counts_up(filled) and not any(map(str.isdecimal, below)):
+    numbers = [cell for cell in cells if _kind(cell) == "value"]
+    below = [cell for _, others in rows[1:] for cell in others[-len(numbers) :]]
+    counted = len(numbers) > 1 and _counts_up(numbers) and cells[-len(numbers) :] == numbers
+    numbered = counted and numbers[0] == "0" and not any(map(str.isdecimal, below))
+    years = counted and bool(re.fullmatch(r"(19|20)\d\d", numbers[0])) and _kind(cells[0]) == "word"
+    if (first == 0 and (numbered or years)) or (names == cells and _kind(cells[0]) == "value"):
         return f"line {line + 1} could be a header or data. Pass --header {line + 1}, or --header 0 for data."
     return None
 

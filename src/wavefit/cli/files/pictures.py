@@ -94,7 +94,7 @@ def write_picture(samples: Samples, path: Path) -> None:
         path.write_bytes(imagecodecs.png_encode(values))
         return
     dpi = samples.tags.get("dpi")
-    options = {"dpi": tuple(dpi)} if dpi else {}
+    options: dict[str, Any] = {"dpi": tuple(dpi)} if dpi else {}
     Image.fromarray(values).save(path, icc_profile=_profile(samples), quality=95, subsampling=0, **options)
 
 
@@ -152,7 +152,10 @@ def write_tiff(samples: Samples, path: Path) -> None:
     values = samples.values
     interleaved = values.ndim - 1 in samples.channels
     colour = interleaved and values.shape[-1] - samples.alpha == 3 and samples.rate is None
-    tags = {"photometric": "rgb" if colour else "minisblack", "extrasamples": [2] if samples.alpha else None}
+    tags: dict[str, Any] = {
+        "photometric": "rgb" if colour else "minisblack",
+        "extrasamples": [2] if samples.alpha else None,
+    }
     tags |= {name: value for name, value in samples.tags.get("tiff", {}).items() if name in _TIFF_KEYWORDS}
     layout = "contig" if interleaved and values.ndim > 2 else None
     tifffile.imwrite(path, values, planarconfig=layout, iccprofile=_profile(samples), **tags)

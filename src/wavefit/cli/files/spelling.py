@@ -41,6 +41,14 @@ CLOCK = r"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[AaPp][Mm])?"
 ZONE = r"Z|UTC|GMT|[-+]\d\d(?::?\d\d)?"
 DAY = (
     r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](?:\d{4}|\d\d)|\d{4}[-/]\d\d|\d\d?/\d{4}"
-    rf"|(?:\d\d?[- /]?)?{MONTH}[- /]?\d{{4}}|\d\d?[- /]{MONTH}[- /]\d\d|{MONTH} \d\d?,? \d{{4}}"
+    rf"|(?:\d\d?[- /]?)?{MONTH}[- /]?\d{{4}}|(?:\d\d?[- /])?{MONTH}[- /]\d\d|{MONTH} +\d\d?,? \d{{4}}"
     rf"|\d{{4}}[- /]{MONTH}(?:[- /]\d\d?)?"
 )
+WEEKDAY = r"(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)(?:[a-z]*day)?"
+#: A date, perhaps with its time; or both as C and Unix print them, with the year last.
+MOMENT = (
+    rf"(?P<weekday>{WEEKDAY},? )?(?:(?P<day>{DAY}|(?:18|19|20)\d{{6}})"
+    rf"(?:(?P<joint>T|,? )(?P<clock>{CLOCK})(?P<zone> ?(?:{ZONE}))?)?|{MONTH} +\d\d? \d\d:\d\d:\d\d \d{{4}})"
+)
+#: A time of day or a duration: hours and minutes, or minutes and seconds with a fraction.
+ELAPSED = r"(\d+):([0-5]\d)(?::([0-5]\d(?:[.,]\d+)?)|([.,]\d+))? ?(?i:([ap])m)?"

@@ -75,10 +75,8 @@ class Table:
     def candidates(self) -> list[int]:
         """The columns that count when none is named: not empty, row numbers, or the clock beside a date."""
         counts = self.cells.count().row(0)
-        numbered = any(self.names) and not self.names[0] and len(self.names) > 2 and self._numbers_rows()
-        return [i for i, count in enumerate(counts) if count and not self.is_clock_of_date(i)][
-            int(numbered) :
-        ]
+        first = any(self.names) and not self.names[0] and len(self.names) > 2 and self._numbers_rows()
+        return [i for i in range(first, len(counts)) if counts[i] and not self.is_clock_of_date(i)]
 
     def is_clock_of_date(self, index: int) -> bool:
         """Whether the column holds the time of day for the dates on its left."""
@@ -104,6 +102,16 @@ class Table:
         """Columns that must hold numbers, side by side."""
         return np.column_stack([self.column(index, "number").values for index in indices])
 
+    def places(self, index: int) -> Array:
+        """The column along which a record runs. A clock that passes midnight goes on counting."""
+        column = self.column(index)
+        values, known = column.values.copy(), ~np.isnan(column.values)
+        if column.kind == "time" and _is_sorted(
+            unwrapped := np.unwrap(values[known], period=dates.DAY_LENGTH)
+        ):
+            values[known] = values[known] if _is_sorted(values[known]) else unwrapped
+        return values
+
     def time_column(self, wanted: str | None, taken: Sequence[int]) -> int | None:
         """The column that orders the rows: the one named, or else one of dates, or one called time."""
         if wanted is not None:
@@ -119,11 +127,10 @@ class Table:
 
     def is_sorted(self, index: int) -> bool:
         column = self._parse(index, None)
-        steps = np.diff(column.values[~np.isnan(column.values)])
-        return column.kind != "text" and bool(steps.any() and ((steps >= 0).all() or (steps <= 0).all()))
+        return column.kind == "time" or (column.kind != "text" and _is_sorted(column.values))
 
     def _parse(self, index: int, kind: str | None) -> Column:
-        parser = ColumnParser(self.name(index), self.place, self.reading, self.decimal)
+        parser = ColumnParser(self.name(index), self.place, self.reading, self.decimal, self.separator)
         column = parser.parse(self.cells.to_series(index), kind)
         self.notes += [note for note in parser.notes if note not in self.notes]
         return column
@@ -134,6 +141,11 @@ class Table:
 
     def _numbers_rows(self) -> bool:
         return bool(self.cells.to_series(0).cast(pl.String).str.contains(r"^\d+$").all())
+
+
+def _is_sorted(values: Array) -> bool:
+    steps = np.diff(values[~np.isnan(values)])
+    return bool(steps.any() and ((steps >= 0).all() or (steps <= 0).all()))
 
 
 def _folded(name: str) -> str:

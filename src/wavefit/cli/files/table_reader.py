@@ -25,7 +25,9 @@ from .table import Table
 # The header is looked for in this many characters.
 _HEAD = 2**19
 _PIECE = 2**28
-_TOTAL = re.compile(r"(?i)\s*(grand )?(totals?|sum|summe|gesamt|mean|average|avg)\s*:?\s*")
+_TOTAL = re.compile(
+    r"(?i)\s*(grand )?(totals?|sum|summe|gesamt|mean|average|avg|median|std|stdev)\s*:?\s*"
+)
 
 
 def read_table(path: Path, reading: Reading, *, keep_empty: bool = False) -> Table:
@@ -79,7 +81,7 @@ def _read_text(path: Path, text: str, reading: Reading, keep_empty: bool) -> Tab
         i + 1 for i in range(layout.start) if i != layout.header and re.match(r"[^#%]*?\w", lines[i])
     ]:
         notes.append(f"Lines read as neither data nor names: {', '.join(map(str, above[:9]))}.")
-    if _ends_in_totals(rows):
+    while _ends_in_totals(rows):
         notes.append(f"Line {rows['line'][-1]} holds totals, and was left out.")
         rows = rows.head(-1)
     _check_widths(path, rows, layout)
@@ -202,6 +204,7 @@ def _read_workbook(path: Path, reading: Reading, keep_empty: bool) -> Table:
         raise ValueError(f"{path} cannot be read as a workbook: {error}") from error
     if not filled:
         raise ValueError(f"{path} is empty.")
+    paths.check_limit(path, filled[0].width, paths.MAX_COLUMNS, "columns", "Clear any stray cell.")
     text = io.StringIO()
     text.write("\n" * filled[0].start[0] if filled[0].start else "")
     rows = ([_spelled(cell) for cell in row] for row in filled[0].to_python())
