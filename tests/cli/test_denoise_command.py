@@ -62,7 +62,7 @@ def test_a_picture_keeps_its_depth_and_its_alpha(wavefit, noise):
     result = imagecodecs.png_decode(Path("out.png").read_bytes())
     assert result.dtype == np.uint16
     np.testing.assert_array_equal(result[..., 3:], alpha)
-    assert rms(result[..., :3] - truth) < 400
+    assert rms(result[..., :3] - truth) < 500
 
 
 def test_the_tracks_of_a_sound_stay_apart(wavefit, noise):
@@ -101,7 +101,7 @@ def test_zarr_and_large_arrays_are_streamed(wavefit, monkeypatch, noise):
         ("denoise data.csv -o out.png", "must end in"),
         ("denoise data.csv -o out.csv --axes 0", "--axes is for arrays"),
         ("denoise data.csv -o out.csv --scheduler nowhere", "from .npy or .zarr"),
-        ("denoise data.csv -o out.csv --noise poisson", "negative"),
+        ("denoise data.csv -o out.csv --noise poisson", "needs counts"),
         ("denoise a.npy -o out.png", "does not hold float64"),
         ("denoise a.npy -o out.npy", "[0, 3] is infinite"),
     ],

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -47,12 +48,15 @@ class Recipe:
                 "robust": self.robust,
                 "random_state": self.random_state,
             }
+            warnings.filterwarnings("ignore", ".*have no target")  # the summary counts them
             return wf.fit(X, y, sample_weight=weights, workers=self.workers, **settings)
         if X.shape[1] > 1 or weights is not None or self.method == "constructive":
             raise ValueError(
                 "--noise and --keep are for grids: an array, or one input column without weights."
             )
-        return wf.grid.fit_record(X[:, 0], y, **self.grid_keywords)
+        if self.keep and not np.diff(X[:, 0]).all():
+            raise ValueError("--keep needs one row for each x, and some x is repeated.")
+        return wf.fit_grid(y, [X[:, 0]], **self.grid_keywords)
 
     def classify(self, X: Array, y: Array, weights: Array | None, **settings: Any) -> Any:
         if self.robust or self.noise != "auto" or self.keep or self.method == "grid":
@@ -82,7 +86,12 @@ def fit_array(path: Path, reading: Reading, recipe: Recipe) -> Fitted:
     def draw() -> Any:
         if ndim == 1:
             return wf.plot.curve(
-                model, coords[0], values, inputs=inputs, outputs=outputs, outliers=model.outliers
+                model,
+                coords[0],
+                values,
+                inputs=inputs,
+                outputs=outputs,
+                outliers=_outliers(model, len(outputs)),
             )
         return wf.plot.denoised(values, getattr(model, "nodes", model).values, axes=range(ndim))
 
@@ -172,9 +181,11 @@ class _Rows:
 def _usable(rows: _Rows, table: files.Table, summary: Summary) -> Array:
     """The rows that have a target and some input. The others are counted."""
     unlabelled, unplaced = np.isnan(rows.y).all(axis=1), np.isnan(rows.raw).all(axis=1)
-    wording.add_rows(summary, "Not used", table, rows.origins[unlabelled], "with no target", "n_unlabelled")
     wording.add_rows(
-        summary, "Not used", table, rows.origins[unplaced & ~unlabelled], "with no input", "n_unplaced"
+        summary, "Gaps", table, rows.origins[unlabelled], "with no target, left out", "n_unlabelled"
+    )
+    wording.add_rows(
+        summary, "Gaps", table, rows.origins[unplaced & ~unlabelled], "with no input, left out", "n_unplaced"
     )
     usable = np.flatnonzero(~unlabelled & ~unplaced)
     if len(usable) < _FEWEST_ROWS:
@@ -188,8 +199,11 @@ def _regress(
     rows: _Rows, labels: Labels, recipe: Recipe, table: files.Table, summary: Summary
 ) -> tuple[Any, Callable[[], Any]]:
     usable = _usable(rows, table, summary)
-    model = recipe.regress(*rows.some(usable))
-    facts, outliers = model.summary(), usable[model.outliers]
+    # Rows without a target go in too: on a grid, they say where the gaps are.
+    placed = np.flatnonzero(~np.isnan(rows.raw).all(axis=1))
+    X, y, weights = rows.some(placed)
+    model = recipe.regress(X, y, weights)
+    facts, outliers = model.summary(), placed[_outliers(model, y.shape[1])]
     summary.add("Noise", wording.noise(facts))
     if recipe.robust:
         found = np.sort(rows.origins[outliers])
@@ -200,9 +214,8 @@ def _regress(
     _add_model(summary, model, labels)
     if parts := validation.split(rows.y, usable, recipe.holdout, recipe.random_state):
         train, test = parts[0], np.setdiff1d(parts[1], outliers)
-        # With fewer rows, the choice of engine could fall otherwise.
-        same = replace(recipe, method="grid" if "grid" in facts else "constructive")
-        validation.add_error(summary, same.regress(*rows.some(train)), rows.X, rows.y, train, test)
+        blind = recipe.regress(X, np.where(np.isin(placed, train)[:, None], y, np.nan), weights)
+        validation.add_error(summary, blind, rows.X, rows.y, train, test)
 
     def draw() -> Any:
         names: dict[str, Any] = {"inputs": labels.inputs, "outputs": labels.outputs}
@@ -215,6 +228,13 @@ def _regress(
         return wf.plot.curve(model, rows.X, rows.y, outliers=outliers, **names)
 
     return model, draw
+
+
+def _outliers(model: Any, n_outputs: int) -> Array:
+    """The rows that a model set aside. A grid numbers its spikes by cell."""
+    if hasattr(model, "outliers"):
+        return model.outliers
+    return np.unique(np.asarray(getattr(model, "spikes", ()), int) // n_outputs)
 
 
 def _classify(

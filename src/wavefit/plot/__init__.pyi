@@ -1,8 +1,8 @@
 from .arrays import compression as compression
 from .arrays import denoised as denoised
+from .curves import curve as curve
 from .densities import density as density
 from .fits import classes as classes
-from .fits import curve as curve
 from .fits import effects as effects
 from .fits import surface as surface
 from .systems import identification as identification

@@ -15,6 +15,7 @@ from .variables import Variable
 FIT, ACCENT, SECOND, DATA = "#0072B2", "#D55E00", "#009E73", "#555555"
 #: More points than this are thinned, since a picture cannot show them.
 MOST_POINTS = 20_000
+MOST_OUTPUTS = 4
 
 
 def panels(rows: int, columns: int, size: tuple[float, float], **layout: Any) -> tuple[Figure, Array]:
@@ -42,7 +43,7 @@ def label(axis: Any, variable: Variable) -> None:
     """Name an axis, and mark it with dates or categories if its variable has them."""
     axis.set_label_text(literal(variable.name) + (" (s)" if variable.kind == "time" else ""))
     if variable.kind == "date":
-        locator = dates.AutoDateLocator(minticks=3, maxticks=10)
+        locator = dates.AutoDateLocator(minticks=3, maxticks=7)
         axis.set_major_locator(locator)
         axis.set_major_formatter(dates.ConciseDateFormatter(locator))
     elif variable.kind == "text":
@@ -52,7 +53,7 @@ def label(axis: Any, variable: Variable) -> None:
 
 
 def dots(axes: Axes, x: Array, y: Array, color: str = DATA, **style: Any) -> None:
-    size = float(np.clip(110 / np.sqrt(len(x) + 1), 1.5, 5))
+    size = float(np.clip(110 / np.sqrt(len(x) + 1), 1.5, 4))
     axes.plot(x, y, "o", markersize=size, markeredgewidth=0, color=color, alpha=0.7, rasterized=True, **style)
 
 

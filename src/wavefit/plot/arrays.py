@@ -7,10 +7,8 @@ from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
 from ..checks import Array, as_axes, as_floats
-from ._style import ACCENT, FIT, as_columns, envelope, label, literal, panels, title
+from ._style import ACCENT, FIT, MOST_OUTPUTS, as_columns, envelope, label, literal, panels, title
 from .variables import Names, as_variables
-
-_MOST_CHANNELS = 4
 
 
 def denoised(
@@ -47,7 +45,7 @@ def denoised(
 
 def _lines(x: Array, noisy: Array, clean: Array, inputs: Names, outputs: Names) -> Figure:
     (across,) = as_variables(inputs, 1, "x", "inputs")
-    channels = as_variables(outputs, noisy.shape[1], "value", "outputs")[:_MOST_CHANNELS]
+    channels = as_variables(outputs, noisy.shape[1], "value", "outputs")[:MOST_OUTPUTS]
     order = np.argsort(x, kind="stable")
     at = across.drawn(x[order])
     size, heights = (10, 1.2 + 3.4 * len(channels)), (2.6, 1) * len(channels)

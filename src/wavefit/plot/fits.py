@@ -1,4 +1,4 @@
-"""Pictures of a fitted function beside its data."""
+"""Pictures of a function of several inputs beside its data."""
 
 from collections.abc import Callable
 from typing import Any
@@ -10,88 +10,21 @@ from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 
 from ..checks import Array
-from ._style import ACCENT, FIT, SECOND, as_columns, dots, envelope, label, literal, panels, thinned, title
+from ._style import (
+    ACCENT,
+    FIT,
+    MOST_OUTPUTS,
+    as_columns,
+    dots,
+    label,
+    literal,
+    panels,
+    thinned,
+    title,
+)
 from .variables import Names, Variable, as_variables
 
-_MOST_OUTPUTS = 4
 _MOST_EFFECTS = 8
-
-
-def curve(
-    f: Any,
-    x: ArrayLike,
-    y: ArrayLike,
-    *,
-    inputs: Names = None,
-    outputs: Names = None,
-    outliers: ArrayLike = (),
-) -> Figure:
-    """A function of one input with its 90% band, then its residuals, then its derivative.
-
-    Parameters
-    ----------
-    f
-        A fitted model.
-    x, y
-        The data, (n,) and (n,) or (n, m). The first four outputs are drawn side by side.
-    inputs, outputs
-        Lists of names or `Variable`.
-    outliers
-        Rows to mark as set aside.
-    """
-    x = as_columns(x, "x")[:, 0]
-    y = as_columns(y, "y", len(x))
-    (across,) = as_variables(inputs, 1, "x", "inputs")
-    targets = as_variables(outputs, y.shape[1], "y", "outputs")[:_MOST_OUTPUTS]
-    grid = np.union1d(np.linspace(np.nanmin(x), np.nanmax(x), 2000), x[~np.isnan(x)])
-    unit, step = across.rate_unit(grid[-1] - grid[0])
-    rows, aside = thinned(len(x)), np.asarray(outliers, int)[thinned(np.size(outliers))]
-    value, slope, low, high = (
-        np.reshape(part, (len(grid), -1)) for part in (f(grid), f.gradient(grid), *f.interval(grid, 0.9))
-    )
-    at, drawn = across.drawn(x), across.drawn(grid)
-    size = (5 + 5 * len(targets), 7)
-    figure, axes = panels(3, len(targets), size, sharex=True, height_ratios=(2.6, 1, 1.2))
-    for k, (target, (top, middle, bottom)) in enumerate(zip(targets, axes.T, strict=True)):
-        line, fitted = envelope(value[:, k]), np.interp(x, grid, value[:, k])
-        band = {"color": FIT, "alpha": 0.18, "linewidth": 0}
-        dots(top, at[rows], y[rows, k], label="data")
-        top.plot(drawn[line], value[line, k], color=FIT, linewidth=1.2, label="fit")
-        top.fill_between(drawn[line], low[line, k], high[line, k], label="90% interval", **band)
-        gaps = rows[np.isnan(y[rows, k])]
-        _mark(top, at[gaps], fitted[gaps], "o", "gaps, bridged")
-        _mark(top, at[aside], y[aside, k], "x", "set aside")
-        top.legend(frameon=False, markerscale=1.6, loc=_free_corner(value[:, k]))
-        label(top.yaxis, target)
-
-        middle.fill_between(drawn[line], (low - value)[line, k], (high - value)[line, k], **band)
-        kept = np.setdiff1d(rows, aside)
-        dots(middle, at[kept], y[kept, k] - fitted[kept])
-        middle.set_ylabel("residual")
-
-        line = envelope(slope[:, k])
-        bottom.axhline(0, color="0.7", linewidth=0.8)
-        bottom.plot(drawn[line], step * slope[line, k], color=SECOND, linewidth=1)
-        bottom.set_ylabel(f"derivative, per {unit}" if unit else "derivative")
-        bottom.margins(x=0.01)
-        label(bottom.xaxis, across)
-        for each in (top, middle):
-            each.margins(x=0.01)
-    figure.align_ylabels()
-    return figure
-
-
-def _mark(axes: Axes, x: Array, y: Array, marker: str, name: str) -> None:
-    if len(x):
-        axes.plot(
-            x, y, marker, color=ACCENT, markersize=3 if marker == "o" else 5, label=name, rasterized=True
-        )
-
-
-def _free_corner(values: Array) -> Any:
-    """Searching for the best place takes matplotlib longer than drawing all the rest."""
-    thirds = np.array_split(values, 3)
-    return "upper left" if thirds[0].max() <= thirds[-1].max() else "upper right"
 
 
 def surface(f: Any, X: ArrayLike, y: ArrayLike, *, inputs: Names = None, outputs: Names = None) -> Figure:
@@ -99,7 +32,7 @@ def surface(f: Any, X: ArrayLike, y: ArrayLike, *, inputs: Names = None, outputs
     X = as_columns(X, "X")
     y = as_columns(y, "y", len(X))
     across, up = as_variables(inputs, 2, "x", "inputs")
-    targets = as_variables(outputs, y.shape[1], "y", "outputs")[:_MOST_OUTPUTS]
+    targets = as_variables(outputs, y.shape[1], "y", "outputs")[:MOST_OUTPUTS]
     rows = thinned(len(X))
     mesh = np.meshgrid(*np.linspace(np.nanmin(X, axis=0), np.nanmax(X, axis=0), 200).T)
     heights = f(np.stack(mesh, axis=-1)).reshape(200, 200, -1)
@@ -131,7 +64,7 @@ def effects(
     """
     X = as_columns(X, "X")
     y = as_columns(y, "y", len(X))
-    targets = as_variables(outputs, y.shape[1], "y", "outputs")[:_MOST_OUTPUTS]
+    targets = as_variables(outputs, y.shape[1], "y", "outputs")[:MOST_OUTPUTS]
     sweeps = _sweeps(f, X, inputs)
     figure, firsts, others = _gallery(len(targets), len(sweeps))
     rows = thinned(len(X))
@@ -164,6 +97,7 @@ def classes(
         shade = "white" if count > counts.max() / 2 else "black"
         first.text(column, row, f"{count:,}", ha="center", va="center", color=shade)
     first.grid(False)
+    title(first, "Rows that it was fitted to")
     label(first.xaxis, Variable(f"predicted {output.name}", "text", output.categories))
     label(first.yaxis, output)
     for axes, (variable, grid, values) in zip(others, sweeps, strict=True):
@@ -180,7 +114,7 @@ def _agreement(axes: Axes, actual: Array, predicted: Array, target: Variable) ->
     ends = np.nanmin(actual), np.nanmax(actual)
     axes.plot(ends, ends, color=ACCENT, linewidth=1)
     axes.set(xlabel=f"actual {literal(target.name)}", ylabel="predicted")
-    title(axes, "Predicted against actual")
+    title(axes, "Rows that it was fitted to")
 
 
 def _sweeps(f: Callable[[Array], Array], X: Array, inputs: Names) -> list[tuple[Variable, Array, Array]]:

@@ -8,10 +8,8 @@ from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
 from ..checks import Array
-from ._style import ACCENT, FIT, as_columns, envelope, literal, panels, title
+from ._style import ACCENT, FIT, MOST_OUTPUTS, as_columns, envelope, literal, panels, title
 from .variables import Names, as_variables
-
-_MOST_OUTPUTS = 4
 
 
 def identification(report: Any, *, inputs: Names = None, outputs: Names = None) -> Figure:
@@ -22,7 +20,7 @@ def identification(report: Any, *, inputs: Names = None, outputs: Names = None) 
     """
     _, count, n_inputs = report.cross_correlation.shape
     drivers = as_variables(inputs, n_inputs, "u", "inputs")
-    targets = as_variables(outputs, count, "y", "outputs")[:_MOST_OUTPUTS]
+    targets = as_variables(outputs, count, "y", "outputs")[:MOST_OUTPUTS]
     figure, grid = panels(2 * len(targets), 2, (10, 6 * len(targets)), height_ratios=(1.8, 1) * len(targets))
     for k, target in enumerate(targets):
         (wide, spare), (own, cross) = grid[2 * k : 2 * k + 2]
@@ -52,7 +50,7 @@ def simulation(simulated: ArrayLike, measured: ArrayLike | None = None, *, outpu
     """A simulated output, (n,) or (n, m), over the measured one if there is one."""
     simulated = as_columns(simulated, "simulated")
     samples = np.arange(len(simulated))
-    targets = as_variables(outputs, simulated.shape[1], "y", "outputs")[:_MOST_OUTPUTS]
+    targets = as_variables(outputs, simulated.shape[1], "y", "outputs")[:MOST_OUTPUTS]
     figure, grid = panels(len(targets), 1, (10, 0.6 + 3.2 * len(targets)), sharex=True)
     for k, (target, axes) in enumerate(zip(targets, grid[:, 0], strict=True)):
         if measured is not None:

@@ -57,7 +57,7 @@ def run(
     summary = wording.about_table(table)
     wording.add_columns(summary, "Column" + "s" * (len(columns) > 1), "inputs", columns)
     gappy = np.flatnonzero(np.isnan(X).any(axis=1))
-    wording.add_rows(summary, "Not used", table, gappy, "with a gap", "n_dropped")
+    wording.add_rows(summary, "Gaps", table, gappy, "with a gap, left out", "n_dropped")
     if modes := facts.get("modes"):
         places = ", ".join(wording.value(labels.inputs[0], mode, digits=4) for mode in modes[:12])
         summary.add("Modes", f"{counted(len(modes), 'peak')}, at {places}{', ...' * (len(modes) > 12)}")

@@ -28,7 +28,7 @@ def is_code(values: Array, declared: Sequence[str]) -> Array:
 def find_code(values: Array, declared: Sequence[str]) -> tuple[str, Array] | None:
     """An extreme value that looks like a code for a gap, as the user would type it, and where it stands."""
     for extreme, where, distance, rest in [] if NO_MORE in declared else _extremes(values):
-        if not (_USUAL.fullmatch(extreme) or abs(float(extreme)) >= 1e20):
+        if not (_USUAL.fullmatch(extreme) or 1e20 <= abs(float(extreme)) < np.inf):
             continue
         repeated = np.count_nonzero(where) > 1
         # A negative code among amounts need not lie far away, only far for how closely they lie.

@@ -25,9 +25,7 @@ from .table import Table
 # The header is looked for in this many characters.
 _HEAD = 2**19
 _PIECE = 2**28
-_TOTAL = re.compile(
-    r"(?i)\s*(grand )?(totals?|sum|summe|gesamt|mean|average|avg|median|std|stdev)\s*:?\s*"
-)
+_TOTAL = re.compile(r"(?i)\s*(grand )?(totals?|sum|summe|gesamt|mean|average|avg|median|std|stdev)\s*:?\s*")
 
 
 def read_table(path: Path, reading: Reading, *, keep_empty: bool = False) -> Table:
