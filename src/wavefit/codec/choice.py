@@ -70,24 +70,29 @@ def _within(samples: Samples, bound: float) -> bytes:
         return to_bytes(Bits(masked, bound))
     rest = (Rounded(masked, ladder) for ladder in ladders(masked, bound) if ladder.can_hold(frame))
     first = list(islice(rest, 1))
-    bits = first[0].estimate_bits() if first else np.inf
-    plain = Option(
-        bits + masked.frame.hole_bits, lambda: _first_that_holds(chain(first, rest), masked, bound)
-    )
+    bits = (first[0].estimate_bits() if first else np.inf) + masked.frame.hole_bits
+    plain = Option(bits, lambda: _first_that_holds(chain(first, rest), masked, bound))
     # An integer comes back exactly if the error before rounding is under a half.
     unit = (bound if frame.dtype.kind == "f" else bound // 1 + 0.499) - frame.slack
     ragged = masked.frame.hole_bits - frame.hole_bits > _RAGGED * plain.bits
     if ragged or not 0 < 0.75 * bound < unit or not Scaled.can_hold(frame, unit):
         return plain.code()
-    scaled = Scaled(samples, unit)
-    pyramid = _best_pyramid(scaled, lambda pyramid: _best_step(pyramid)[1], bits, thorough=False)
+    return _by_levels(Scaled(samples, unit), plain)
+
+
+def _by_levels(scaled: Scaled, plain: Option) -> bytes:
+    """Code by wavelets or interpolation, unless ``plain`` looks smaller."""
+    samples = scaled.samples
+    pyramid = _best_pyramid(scaled, lambda pyramid: _best_step(pyramid)[1], plain.bits, thorough=False)
     step, bits = _best_step(pyramid)
-    blob = _smaller(samples, plain, Option(bits + frame.hole_bits, lambda: _corrected(pyramid, step, bits)))
-    # Calm data with sharp fronts. No sample foretells their size well, but so few bytes are quickly coded.
-    calm = 8 * len(blob) < _CALM * samples.count and bits < 1.2 * plain.bits
-    if calm and scaled.is_patchy and pyramid.has_edges() and Interpolated.can_hold(scaled):
-        return min(blob, to_bytes(Interpolated(scaled)), key=len)
-    return blob
+    wavelets = Option(bits + samples.frame.hole_bits, lambda: _corrected(pyramid, step, bits))
+    least = min(plain.bits, wavelets.bits)
+    calm = least < _CALM * samples.count and wavelets.bits < 1.5 * plain.bits
+    if not (calm and pyramid.has_fronts and Interpolated.can_hold(scaled)):
+        return _smaller(samples, plain, wavelets)
+    # No sample foretells what interpolation takes, and the other estimates run low on fronts.
+    blob = to_bytes(Interpolated(scaled))
+    return blob if 8 * len(blob) < 1.15 * least else min(blob, _smaller(samples, plain, wavelets), key=len)
 
 
 def _first_that_holds(codings: Iterable[Rounded], samples: Samples, bound: float) -> bytes:
@@ -106,7 +111,8 @@ def _best_step(pyramid: Pyramid) -> tuple[float, float]:
     size = pyramid.scaled.data.size
     # Errors have longer tails than a Gaussian's. The share beyond one unit was fitted to natural fields.
     bits = pyramid.bits + size * _correction_bits(np.minimum(0.5 * (pyramid.energy / size) ** 2, 1))
-    best = np.argmin(bits[STEPS <= 8])
+    count = STEPS.searchsorted(2.5 if pyramid.has_fronts else 8.5)  # errors bunch up along fronts
+    best = np.argmin(bits[:count])
     return float(STEPS[best]), float(bits[best])
 
 

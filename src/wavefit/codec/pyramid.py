@@ -89,6 +89,7 @@ class Pyramid:
         # Each level multiplies the largest coefficient by about the root of 2 an axis.
         deep = layout_for(data.shape, wavelet, min(15, int(2 * log2(2**29 / scaled.reach))) // n_axes)
         level = min(max(2, ceil(log2(data.size / _COARSE_SIZE) / n_axes)), deep.depth)
+        level = deep.depth if scaled.is_patchy else level
         c = dwt(data, wavelet, level=level, axes=deep.axes, workers=1)
         if deep.depth > level and np.mean(abs(c.array[c.bands[0].index]) > 2) < 0.15:
             c = dwt(data, wavelet, level=deep.depth, axes=deep.axes, workers=1)
@@ -98,10 +99,12 @@ class Pyramid:
         self.bits = (bits * counts).sum(1) + 5 * coarse_size
         self.energy = (errors * counts).sum(1) + coarse_size * STEPS**2 / 12
 
-    def has_edges(self) -> bool:
-        """Whether the finest level holds coefficients that are far from zero."""
+    @cached_property
+    def has_fronts(self) -> bool:
+        """Whether the data are patchy, with coefficients far from zero even at the finest level."""
         c = self.coefficients
-        return any(c.array[band.index].max() > 3 for band in c.bands if band.level == 1)
+        finest = (c.array[band.index] for band in c.bands if band.level == 1)
+        return self.scaled.is_patchy and any(band.max() > 3 for band in finest)
 
 
 def _count_details(c: Coefficients) -> Array:
