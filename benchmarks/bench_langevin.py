@@ -24,7 +24,7 @@ def activation():
         exact = np.array([printed(mpmath.mpf(point), mpmath.mpf(1.5), mpmath.tanh) for point in x], float)
     ours, theirs = (abs(f(x, 1.5) / exact - 1).max() for f in (langevin.activation, printed))
     note = (
-        f"Q = 1.5. Geometric mean {geometric_mean(row[-1] for row in rows):.2f}x; target 1x. Largest relative "
+        f"Q = 1.5. Geometric mean {geometric_mean(row[-1] for row in rows):.2f}x; target 1x. Worst relative "
         f"error against mpmath from 1e-12 to 1e3: {ours:.1e} (target 1e-13), and {theirs:.1e} as printed."
     )
     table("L_Q beside the printed formula in NumPy", ["Values", "Ours, µs", "NumPy, µs", "Ratio"], rows, note)

@@ -189,7 +189,7 @@ def _neurons(rho: Activation, p: int, reach: float, h: float | None, at: float |
 
 
 def _derivative(rho: Activation, p: int, point: float) -> float:
-    """The p-th derivative, from the widest Chebyshev series that converges. Zero if it is lost in rounding."""
+    """The p-th derivative, from the widest Chebyshev series that converges. Zero if lost in rounding."""
     for radius in 4 * 0.5 ** np.arange(14):
         values = rho(point + radius * _NODES)
         series = _TO_CHEBYSHEV @ values

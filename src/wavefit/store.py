@@ -21,6 +21,7 @@ from .checks import Array, choose
 
 #: The name of each kind of model in a file, which never changes, and where its class is defined.
 KINDS = {
+    "narx": "wavefit.narx.model:NARXModel",
     "wavelon-network": "wavefit.scattered.network:Network",
     "wavelon-scaling": "wavefit.scattered.rows:Scaling",
     "wavelon-output": "wavefit.scattered.models:Output",

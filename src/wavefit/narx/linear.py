@@ -1,0 +1,96 @@
+"""Delays, and linear models of several orders: the starting points of the search, and its yardstick."""
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from .._threads import map_jobs
+from ..checks import Array
+from ..scattered._kernels import solve
+from ..scattered.growth import EXACT
+from ..scattered.network import Network
+from ..scattered.refinement import products
+from .regressors import affine, lagged, slopes
+from .search import MOTHERS
+from .trial import Data, Trial, correlation_time
+
+#: The linear models: how many lags of the output, and of each other channel. The last has no feedback.
+ORDERS = ((1, 1), (2, 2), (3, 3), (4, 4), (6, 6), (10, 10), (20, 20), (0, 25))
+
+
+def moments(records: list[Array], output: int, regressors: Array, history: int) -> Array:
+    """The products of a constant, the regressors and, last, the output, summed over the records."""
+    rows = np.hstack([lagged(record, np.vstack([regressors, [output, 0]]), history) for record in records])
+    return products(rows, rows)
+
+
+def least_squares(gram: Array, rows: Array) -> tuple[float, Array]:
+    """The one-step error and the coefficients of the ARX model on some rows of `moments`."""
+    coefficients = gram[-1, rows]
+    solve(gram[np.ix_(rows, rows)] * (1 + 1e-11 * np.eye(len(rows))), coefficients)
+    return gram[-1, -1] - (coefficients * gram[-1, rows]).sum(), coefficients
+
+
+def find_delay(records: list[Array], output: int, channel: int, first: int, last: int) -> int:
+    """The lag, from ``first`` to ``last``, where three samples of an input best predict an output.
+
+    The input's magnitude is tried with it, since a plant may respond to nothing else.
+    """
+    lags = np.arange(first, last + 3)
+    regressors = np.array([(0, k) for k in (1, 2, 3)] + [(c, k) for k in lags for c in (1, 2)])
+    history = max(lags[-1], 3)
+    signals = [
+        np.column_stack([r[:, output], r[:, channel], abs(r[:, channel])])
+        for r in records
+        if len(r) > history
+    ]
+    if not signals:
+        return first
+    gram = moments(signals, 0, regressors, history)
+    errors = [least_squares(gram, np.r_[:4, 4 + 2 * k : 10 + 2 * k])[0] for k in range(last - first + 1)]
+    return first + int(np.argmin(errors))
+
+
+def arx(gram: Array, trial: Trial, n_own: int, n_others: int) -> Network:
+    """Least squares on the output's first ``n_own`` lags and each other channel's best run of ``n_others``."""
+    channels = trial.regressors[:, 0]
+    rows = {channel: 1 + np.flatnonzero(channels == channel) for channel in np.unique(channels)}
+    own = np.append(0, rows.pop(trial.output, np.zeros(0, int))[:n_own])
+    runs = {channel: rows[channel][:n_others] for channel in rows}
+    for channel in list(rows) * min(len(rows), 2):
+        windows = sliding_window_view(rows[channel], len(runs[channel]))
+        errors = [
+            least_squares(gram, np.hstack([own, *(runs | {channel: run}).values()]))[0] for run in windows
+        ]
+        runs[channel] = windows[np.argmin(errors)]
+    chosen = np.hstack([own, *runs.values()])
+    return affine(
+        Network.affine(np.zeros(len(channels) + 1), MOTHERS), chosen, least_squares(gram, chosen)[1]
+    )
+
+
+def output_error(network: Network, trial: Trial) -> Network:
+    """Refine an ARX model, which output noise biases, over ever freer runs."""
+    for memory in (0.8, 0.95, 1):
+        network = trial.damped(memory).fit(network).refined(network, 10).network
+    return network
+
+
+def fit_orders(data: Data, trial: Trial, judge: Trial, workers: int | None) -> tuple[list[Network], Network]:
+    """A refined model for each of `ORDERS`, and the best linear model, refined or not.
+
+    That is chosen by an information criterion on all samples: a few held-out ones would choose by luck.
+    """
+    gram = moments(data.records, trial.output, trial.regressors, data.history)
+    plain = [arx(gram, trial, *order) for order in ORDERS]
+    refined = map_jobs(lambda network: output_error(network, trial), plain, workers, "Fitting linear models")
+    networks = refined + plain
+    residuals = [np.append(trial.residuals(network), judge.residuals(network)) for network in networks]
+    errors, sizes = np.square(residuals).mean(axis=1) + EXACT, np.array([len(f.layout) for f in networks])
+    n = (trial.n + judge.n) / correlation_time(residuals[errors.argmin()]) ** 0.5
+    return refined, networks[np.argmin(n * np.log(errors) + np.log(n) * sizes)]
+
+
+def integrates(network: Network, trial: Trial) -> bool:
+    """Whether a linear model has a time constant beyond a quarter of the data's length."""
+    feedback = slopes(network)[1:] * (trial.regressors[:, 0] == trial.output)
+    return bool(abs(1 - feedback.sum()) * trial.n < 4 * (feedback * trial.regressors[:, 1]).sum())

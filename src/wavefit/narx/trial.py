@@ -1,0 +1,231 @@
+"""One output's equation, run over measured records and judged on its simulation error."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from ..checks import Array
+from ..scattered import _kernels as engine
+from ..scattered._lazy import lazy
+from ..scattered.growth import EXACT, Fit
+from ..scattered.network import Network
+from ..scattered.refinement import Samples, products, unlimited
+from . import _kernels
+from .model import system, warm_up
+
+#: How far beyond the training range the networks apply, as a share of that range.
+MARGIN = 0.25
+
+
+def widened(signals: Array) -> Array:
+    """Each channel's range with its `MARGIN`: (channels, 2)."""
+    margin = MARGIN * np.ptp(signals, axis=0)
+    return np.column_stack([signals.min(axis=0) - margin, signals.max(axis=0) + margin])
+
+
+@dataclass(frozen=True)
+class Data:
+    """Standardised records of shape (samples, channels), and the `warm_up` of a run on each."""
+
+    records: list[Array]
+    history: int
+    lead: int
+    memory: float = 0.8
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """Records laid end to end. The start of each is replaced by its measurements, so none leaks into the next.
+
+    Attributes
+    ----------
+    signals : (n, channels) array
+        Standardised. Channel ``output`` is simulated, and all others are taken as measured.
+    regressors : (d, 2) array
+        Those of ``output`` have rising lags.
+    memory : (n,) array
+        As `_kernels.run` takes it.
+    scored : (n,) array
+        1 for the samples whose errors count, and 0 for the rest.
+    linear_feedback : bool
+        Whether wavelons are barred from reading the output's own past.
+    """
+
+    signals: Array
+    output: int
+    regressors: Array
+    memory: Array
+    scored: Array
+    linear_feedback: bool
+
+    @classmethod
+    def of(cls, data: Data, output: int, regressors: Array, linear_feedback: bool = False) -> Self:
+        memory = np.hstack([warm_up(len(r), data.history, data.lead, data.memory) for r in data.records])
+        scored = np.hstack([np.arange(len(r)) >= data.history for r in data.records], dtype=float)
+        return cls(np.vstack(data.records), output, regressors, memory, scored, linear_feedback)
+
+    def free_part(self) -> Self:
+        """The same run, scored only once it has left the measurements behind."""
+        return replace(self, scored=self.scored * (self.memory == 1))
+
+    def damped(self, memory: float) -> Self:
+        """A run that is pulled towards the measurements all along, which is easier to fit from afar."""
+        return replace(self, memory=np.minimum(self.memory, memory))
+
+    @property
+    def n(self) -> float:
+        return float(self.scored.sum())
+
+    @lazy
+    def y(self) -> Array:
+        return self.signals[:, self.output].copy()
+
+    @lazy
+    def readable(self) -> Array:
+        """A mask of the network's inputs that wavelons may read, with the constant left out."""
+        return np.append(False, (self.regressors[:, 0] != self.output) | (not self.linear_feedback))
+
+    @lazy
+    def _wiring(self) -> tuple[Array, Array, Array]:
+        """Signals and regressors with the simulated channel in front, and limits that never act."""
+        channel, lag = self.regressors.T
+        regressors = np.column_stack([np.where(channel == self.output, 0, channel + 1), lag])
+        return (
+            np.column_stack([self.y, self.signals]),
+            regressors,
+            np.tile([-np.inf, np.inf, 0], (len(lag), 1)),
+        )
+
+    def residuals(self, network: Network, Z: Array = _kernels.NO_REGRESSORS) -> Array:
+        """The scored errors, which are huge after a divergence. The regressors go to ``Z``."""
+        signals, regressors, limits = self._wiring
+        out, first = self.y[:, None].copy(), int(regressors[:, 1].max())
+        end = _kernels.run(
+            system((network,), regressors, limits), signals.copy(), signals, self.memory, first, out, Z
+        )
+        out[end:] = _kernels.RUNAWAY
+        return (self.y - out[:, 0]) * self.scored
+
+    def error(self, network: Network) -> float:
+        """The sum of squared errors."""
+        return float(np.square(self.residuals(network)).sum())
+
+    def fit(self, network: Network) -> "SimulationFit":
+        Z = np.zeros((len(self.regressors) + 1, len(self.y)))
+        residuals = self.residuals(network, Z)
+        return SimulationFit(network, Samples(Z, self.y, self.scored, np.zeros(len(self.y))), self, residuals)
+
+
+def correlation_time(residuals: Array) -> float:
+    """How many consecutive residuals are worth one independent one, were they of first order."""
+    rho = max((residuals[1:] * residuals[:-1]).sum() / (np.square(residuals).sum() + 1e-300), 0)
+    return float(min((1 + rho) / (1 - rho + 1e-9), max(len(residuals) / 20, 1)))
+
+
+@dataclass(frozen=True, eq=False)
+class SimulationFit(Fit):
+    """The constructive engine's `Fit`, in which every column has passed through the model's own dynamics.
+
+    So the engine's search, scores and steps all see a wavelon's effect on the simulation error.
+    """
+
+    trial: Trial
+    residuals: Array
+
+    @lazy
+    def deviance(self) -> float:
+        return float(np.square(self.residuals).sum())
+
+    @lazy
+    def inflation(self) -> float:
+        """Correlated errors are weaker evidence. Some of the correlation is misfit, hence only the root."""
+        return correlation_time(self.residuals) ** 0.5
+
+    @lazy
+    def dispersion(self) -> float:
+        return Fit.dispersion.func(self) * self.inflation
+
+    @lazy
+    def inputs(self) -> Array:
+        inputs = Fit.inputs.func(self)
+        return inputs[self.trial.readable[inputs]]
+
+    def _prior(self, network: Network) -> Array:
+        """The engine's prior, but on a wavelon's whole effect too, which a slow loop makes far above its weight."""
+        # Neighbouring lags are nearly collinear, so even a good linear part has large coefficients.
+        precisions = np.where(network.affine_rows, 0.1 * self.dispersion, super()._prior(network))
+        wavelons = ~network.affine_rows[network.weight_rows]
+        effects = self.propagated(network.sweep(self.samples.Z, engine.COLUMNS)[wavelons])
+        precisions[network.weight_rows[wavelons]] += (
+            10 * self.dispersion * self.inflation * effects.var(axis=1)
+        )
+        return precisions
+
+    def advantage(self, other: "SimulationFit", charge: float) -> float:
+        """By how much this fit's penalised deviance is below the other's."""
+        ratio = (other.deviance / self.n + EXACT) / (self.deviance / self.n + EXACT)
+        extra = len(self.network.layout) - len(other.network.layout)
+        return self.n * np.log(ratio) / min(self.inflation, other.inflation) - charge * extra
+
+    @lazy
+    def _feedback(self) -> tuple[Array, Array]:
+        """The network's slopes in its own past along the run, and their lags."""
+        own = np.flatnonzero(self.trial.regressors[:, 0] == self.trial.output)
+        slopes = self.network.sweep(self.samples.Z, engine.GRADIENT)[own + 1]
+        return slopes[slopes.any(axis=1)], self.trial.regressors[own[slopes.any(axis=1)], 1]
+
+    def propagated(self, rows: Array) -> Array:
+        _kernels.propagate(rows, *self._feedback, self.trial.memory, self.trial.scored)
+        return rows
+
+    @lazy
+    def _jacobian(self) -> Array:
+        """A row for each parameter, above the residuals and the weights."""
+        J = np.empty((len(self.network.layout) + 2, len(self.residuals)))
+        engine.sweep(self.network.table, self.samples.Z, 0, J.shape[1], engine.JACOBIAN, J, 0)
+        self.propagated(J[:-2])
+        J[-2:] = self.residuals, self.trial.scored
+        return J
+
+    def _normal_equations(self, precisions: Array) -> Array:
+        """The lower triangle of J J' above a row of J r, with a prior of these precisions."""
+        rows = self._jacobian[:-1]
+        gram = np.zeros((len(rows), len(rows)))
+        engine.add_products(rows, 0, rows, 0, rows.shape[1], True, gram)
+        equations = gram[:, :-1].copy()
+        np.fill_diagonal(equations, equations.diagonal() * (1 + 1e-12) + precisions)
+        equations[-1] -= precisions * self.network.parameters
+        return equations
+
+    @lazy
+    def linearised(self) -> tuple[Array, Array, Array]:
+        equations = self._normal_equations(self.precisions)
+        return self._jacobian, engine.inverse_root(equations[:-1]), equations[-1:]
+
+    def overlaps(self, candidates: Network, terms: Array) -> tuple[Array, Array]:
+        Z, (row, i, j) = self.samples.Z, terms.T
+        new = candidates.sweep(Z, engine.COLUMNS)
+        if len(terms):
+            new = np.vstack([new, self.network.sweep(Z, engine.JACOBIAN)[row] * Z[i] * Z[j]])
+        # Whether a column is a spike shows before the dynamics spread it, so keep that ratio of powers.
+        direct = new * new
+        spikiness = np.einsum("kt,kt->k", direct, direct) / (direct.sum(axis=1) ** 2 + 1e-300)
+        squares = np.einsum("kt,kt->k", self.propagated(new), new)
+        return products(new, self._jacobian[:-1]), np.array([squares, spikiness * squares**2])
+
+    def refined(self, network: Network, steps: int) -> "SimulationFit":
+        precisions, limits = self._prior(network), unlimited(len(network.layout))
+        # A loop makes all columns alike, an integrating one most of all, and usual damping would stall.
+        limits[2] = 1e-5 if self.trial.linear_feedback else 1e-2
+
+        def cost(trial: Trial, at: Array) -> float:
+            return trial.error(network.with_table(network.layout, at)) + (precisions * at * at).sum()
+
+        def linearise(trial: Trial, at: Array) -> Array:
+            return trial.fit(network.with_table(network.layout, at))._normal_equations(precisions)
+
+        best = engine.minimise(
+            cost, linearise, self.trial, network.parameters, limits, steps, 0.3 * self.dispersion
+        )
+        return self.trial.fit(network.with_table(network.layout, best))
