@@ -13,7 +13,7 @@ from .console import counted
 from .files.paths import shown
 
 if TYPE_CHECKING:
-    from .files import Table
+    from .files import Column, Table
 
 #: A column of text with more labels than this holds names or remarks, not categories.
 MOST_LABELS = 64
@@ -38,18 +38,21 @@ def targets(table: Table, named: Sequence[str] | None, taken: Sequence[int] = ()
 
 
 def other_inputs(table: Table, taken: Sequence[int]) -> list[int]:
-    """Every column that is not ``taken``, less those that name the rows."""
+    """Every column that is not ``taken``, less those that cannot tell anything about a target."""
     chosen = []
     for index in (index for index in table.candidates() if index not in taken):
-        column = table.column(index)
-        count, filled = len(column.variable.categories), len(table) - column.gaps
-        if not filled or count > MOST_LABELS or (count > 2 and 2 * count > filled):
-            table.notes.append(
-                f"{table.name(index)!r} is left out: it {'names the rows' if filled else 'is empty'}."
-            )
+        if reason := _why_useless(table.column(index)):
+            table.notes.append(f"{table.name(index)!r} is left out: it {reason}.")
         else:
             chosen.append(index)
     return chosen
+
+
+def _why_useless(column: Column) -> str | None:
+    filled, labels = column.values[~np.isnan(column.values)], len(column.variable.categories)
+    if not len(filled) or filled.min() == filled.max():
+        return "never varies"
+    return "names the rows" if labels > MOST_LABELS or (labels > 2 and 2 * labels > len(filled)) else None
 
 
 def position(table: Table, named: str | None, taken: Sequence[int]) -> int | None:

@@ -50,9 +50,14 @@ def counted(count: int, thing: str) -> str:
     return f"{count:,} {thing}{'s' * (count != 1)}"
 
 
+def rounded(number: float, digits: int = 3) -> str:
+    """To so many digits, and without an exponent where that reads more easily."""
+    return f"{float(f'{number:.{digits}g}'):.9g}"
+
+
 def size(count: int) -> str:
     power = min(int(math.log10(count + 0.5)) // 3, 4)
-    return f"{count / 1000**power:.3g} {('bytes', 'kB', 'MB', 'GB', 'TB')[power]}"
+    return f"{rounded(count / 1000**power)} {('bytes', 'kB', 'MB', 'GB', 'TB')[power]}"
 
 
 def _print(lines: Iterable[str], stream: TextIO) -> None:

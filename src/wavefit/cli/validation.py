@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from ..checks import Array
-from .console import Summary, counted
+from .console import Summary, counted, rounded
 
 # With fewer rows, there are none to spare.
 _FEWEST = 10
@@ -51,4 +51,4 @@ def _rmse(errors: Array) -> Array:
 
 
 def _listed(values: Array) -> str:
-    return ", ".join(f"{value:.3g}" for value in values)
+    return ", ".join(rounded(value) for value in values)

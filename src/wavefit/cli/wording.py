@@ -10,7 +10,7 @@ import numpy as np
 
 from ..checks import Array
 from ..plot.variables import Variable
-from .console import Summary, counted
+from .console import Summary, counted, rounded
 from .files import paths
 
 if TYPE_CHECKING:
@@ -71,7 +71,7 @@ def extent(variable: Variable, low: float, high: float) -> str:
 def value(variable: Variable, number: float, digits: int = 7) -> str:
     if variable.kind == "date":
         return str(np.datetime_as_string(variable.drawn(np.array(number)), "auto")).replace("T", " ")
-    return f"{float(f'{number:.{digits}g}'):.10g}{' s' * (variable.kind == 'time')}"
+    return f"{rounded(number, digits)}{' s' * (variable.kind == 'time')}"
 
 
 def add_rows(summary: Summary, topic: str, table: Table, rows: Array, words: str, key: str) -> None:
@@ -115,11 +115,11 @@ def _runs(numbers: list[int]) -> str:
 
 def noise(facts: Mapping[str, Any]) -> str:
     """From the summary of a grid model or of a denoising."""
-    if "noise" not in facts:
+    if "noise" not in facts or "compression" in facts:  # a compressed network does not look for noise
         return ""
     if not np.any(facts["sigma"]):
         return "none found"
-    sigmas = ", ".join(f"{sigma:.3g}" for sigma in np.ravel(facts["sigma"])[:6])
+    sigmas = ", ".join(rounded(sigma) for sigma in np.ravel(facts["sigma"])[:6])
     return f"{_NOISES.get(facts['noise'], facts['noise'])}, standard deviation {sigmas}"
 
 

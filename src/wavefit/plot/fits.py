@@ -136,7 +136,8 @@ def _sweeps(f: Callable[[Array], Array], X: Array, inputs: Names) -> list[tuple[
 def _gallery(leading: int, following: int) -> tuple[Figure, Array, Array]:
     """Panels in rows of three. Those that follow share their scale, so that effects can be compared."""
     count = leading + following
-    rows, columns = -(-count // 3), min(count, 3)
+    columns = 2 if count == 4 else min(count, 3)
+    rows = -(-count // columns)
     figure, grid = panels(rows, columns, (3.7 * columns, 3.1 * rows + 0.3))
     axes = grid.ravel()
     for unused in axes[count:]:

@@ -11,7 +11,7 @@ import wavefit as wf
 from ..._files import replacing
 from ...checks import Array
 from .. import files, options, wording
-from ..console import Summary, size
+from ..console import Summary, rounded, size
 from ..files import codes, paths
 
 _PIECE = 2**20
@@ -50,9 +50,9 @@ def run(
         draft.write_bytes(blob)
 
     ratio = values.nbytes / len(blob)
-    words = f"{size(values.nbytes)} of samples to {size(len(blob))}: {ratio:.3g} times smaller"
+    words = f"{size(values.nbytes)} of samples to {size(len(blob))}: {rounded(ratio)} times smaller"
     summary.add(
-        "Size", f"{words}, {8 * len(blob) / values.size:.3g} bits a sample", ratio=ratio, bytes=len(blob)
+        "Size", f"{words}, {rounded(8 * len(blob) / values.size)} bits a sample", ratio=ratio, bytes=len(blob)
     )
     summary.add(
         "Error", f"at most {worst:.4g}, RMS {typical:.4g}" if worst else "none", max_error=worst, rmse=typical

@@ -8,7 +8,7 @@ from typer import Option
 import wavefit as wf
 
 from .. import choosing, files, options, wording
-from ..console import Summary, counted
+from ..console import Summary, counted, rounded
 from ..files import paths
 from ..labels import Fitted, Labels
 from ..timeline import find_timeline
@@ -91,7 +91,7 @@ def _add_result(summary: Summary, facts: dict[str, Any], report: Any, labels: La
     for k, variable in enumerate(labels.outputs):
         summary.add(
             "" if k else "Held out",
-            f"{variable.name}: free-run fit {report.fit[k]:.1f}%, RMSE {report.rmse[k]:.3g}, on "
+            f"{variable.name}: free-run fit {report.fit[k]:.1f}%, RMSE {rounded(report.rmse[k])}, on "
             f"{counted(len(report.samples), 'sample')}; linear ARX has {report.linear_fit[k]:.1f}%, "
-            f"{report.linear_rmse[k]:.3g}",
+            f"{rounded(report.linear_rmse[k])}",
         )

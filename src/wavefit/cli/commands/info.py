@@ -11,7 +11,7 @@ import wavefit as wf
 from ... import store
 from ...checks import Array
 from .. import choosing, files, options, wording
-from ..console import Summary, size
+from ..console import Summary, rounded, size
 from ..figures import save_plot
 from ..files import codes, paths
 from ..labels import read_model
@@ -82,7 +82,7 @@ def _about_compressed(path: Path) -> Summary:
     kind, bound = ("RMS error", header.rmse) if header.max_error is None else ("error", header.max_error)
     summary.add("Bound", f"{kind} at most {bound:g}" if bound else "lossless")
     summary.add(
-        "Size", f"{size(facts['bytes'])} for {size(header.nbytes)}: {facts['ratio']:.3g} times smaller"
+        "Size", f"{size(facts['bytes'])} for {size(header.nbytes)}: {rounded(facts['ratio'])} times smaller"
     )
     summary.add(
         "Format", f"version {facts['version']}, in blocks of {' x '.join(map(str, header.block_shape))}"

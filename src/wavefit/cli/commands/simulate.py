@@ -9,7 +9,7 @@ import wavefit as wf
 
 from ...checks import Array
 from .. import choosing, files, options, wording
-from ..console import Summary, counted
+from ..console import Summary, counted, rounded
 from ..figures import save_plot
 from ..files import paths
 from ..labels import Labels, read_model
@@ -129,7 +129,6 @@ def _add_score(summary: Summary, measured: Array, simulated: Array, labels: Labe
 
     fit, rmse = fit_percent(measured, simulated), np.sqrt(np.mean((measured - simulated) ** 2, axis=0))
     for k, variable in enumerate(labels.outputs):
-        words = (
-            f"{variable.name}: fit {fit[k]:.1f}%, RMSE {rmse[k]:.3g}, on {counted(len(measured), 'sample')}"
-        )
+        words = f"{variable.name}: fit {fit[k]:.1f}%, RMSE {rounded(rmse[k])}"
+        words += f", on {counted(len(measured), 'sample')}"
         summary.add("" if k else "Free run", words, fit=fit.tolist(), rmse=rmse.tolist())

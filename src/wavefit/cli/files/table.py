@@ -30,6 +30,7 @@ class Table:
     decimal: str | None = "."
     preamble: str | None = None  # the text above the first row, header included
     notes: list[str] = field(default_factory=list)
+    plain_utf8: bool = True  # false for text that had a byte-order mark or another encoding
     #: The columns that were parsed, by position.
     parsed: dict[int, Column] = field(default_factory=dict)
 

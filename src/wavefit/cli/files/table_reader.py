@@ -1,5 +1,6 @@
 """The one reader of tables: delimited text, workbooks, Parquet and .npy."""
 
+import codecs
 import csv
 import io
 import re
@@ -40,13 +41,15 @@ def read_table(path: Path, reading: Reading, *, keep_empty: bool = False) -> Tab
     elif suffix in paths.WORKBOOKS:
         table = _read_workbook(path, reading, keep_empty)
     else:
-        table = _read_text(path, _decode(path, reading.encoding), reading, keep_empty)
+        text, plain = _decode(path, reading.encoding)
+        table = replace(_read_text(path, text, reading, keep_empty), plain_utf8=plain)
     if not len(table):
         raise ValueError(f"{shown(path)} has no rows of data.")
     return table
 
 
-def _decode(path: Path, encoding: str | None) -> str:
+def _decode(path: Path, encoding: str | None) -> tuple[str, bool]:
+    """The text, and whether it was UTF-8 without a byte-order mark."""
     from bs4.dammit import UnicodeDammit
 
     if path != paths.STANDARD:
@@ -56,13 +59,14 @@ def _decode(path: Path, encoding: str | None) -> str:
         data = b"".join(islice(iter(lambda: file.read(_PIECE), b""), paths.MAX_TABLE_BYTES // _PIECE + 1))
     paths.check_limit(path, len(data), paths.MAX_TABLE_BYTES, "bytes or more")
     given = [encoding] if encoding else []
-    text = UnicodeDammit(data, given, user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
+    decoded = UnicodeDammit(data, given, user_encodings=["utf-8", "cp1252"])
+    text = decoded.unicode_markup or ""
     if text[:200].count("\x00") > 3:
         raise ValueError(
             f"{shown(path)} is not text in {encoding or 'UTF-8, UTF-16 or Windows-1252'}. Pass --encoding, "
             "or give the file the ending of its format, such as .xlsx, .parquet or .npy."
         )
-    return text.removeprefix("\ufeff")
+    return text, decoded.original_encoding == "utf-8" and not data.startswith(codecs.BOM_UTF8)
 
 
 def _read_text(path: Path, text: str, reading: Reading, keep_empty: bool) -> Table:

@@ -1,5 +1,6 @@
 """Writing tables. What came from a user's file stays text, and never runs as a spreadsheet's formula."""
 
+import codecs
 import re
 import sys
 from collections.abc import Mapping
@@ -62,6 +63,8 @@ def write_table(
         _write_text(frame, sys.stdout.buffer, ",", None)
         return
     with replacing(path) as draft, draft.open("wb") as file:
+        if textual and not table.plain_utf8:
+            file.write(codecs.BOM_UTF8)  # a program that saved it so would not otherwise expect UTF-8
         if same_text:
             _write_text(frame, file, table.separator, table.preamble)
         elif textual:
@@ -135,8 +138,7 @@ def _write_text(frame: pl.DataFrame, file: IO[bytes], separator: str, preamble: 
         preamble = re.sub(
             rf'(?m)((?:^|[{separator}])"? *)(?=[=@]|[-+]+[^-+\s"{separator}])', r"\1'", preamble
         )
-    # The mark tells a spreadsheet that the text is UTF-8.
-    file.write(preamble.encode("utf-8" if preamble.isascii() or file is sys.stdout.buffer else "utf-8-sig"))
+    file.write(preamble.encode())
     texts = (pl.String, pl.Categorical, pl.Enum)
     frame = frame.with_columns(_inert(cells.cast(pl.String)) for cells in frame if cells.dtype in texts)
     gap = "NA" if separator in ALIGNED else ""
