@@ -1,0 +1,106 @@
+"""The denoiser's backend for Dask, and where it keeps what it must read again."""
+
+import itertools
+import math
+import secrets
+import shutil
+import tempfile
+import weakref
+from collections.abc import Sequence
+from contextvars import Context
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..checks import Array
+from ..grid.tiles import Box, InMemory, Work
+from ._lazy import Cuts, Lazy, Tally, box_size, mapped
+from ._recipes import extent, within
+from ._tasks import collect, settle
+
+
+@dataclass(frozen=True)
+class OnDask:
+    """A `Backend`. What is small is done here and now.
+
+    What is large and kept goes to files in ``scratch``, or else stays with the scheduler.
+    """
+
+    scratch: Path | None
+
+    def map(
+        self,
+        work: Work,
+        arrays: Sequence[Any],
+        halo: int,
+        grain: Sequence[int],
+        zoom: float = 1,
+        shape: Sequence[int] | None = None,
+    ) -> Any:
+        shape = shape or arrays[0].shape
+        if _is_small(shape) and all(isinstance(array, np.ndarray) for array in arrays):
+            return Context().run(InMemory().map, work, arrays, halo, grain, zoom, shape)  # with no progress
+        return mapped(work, arrays, halo, grain, zoom, shape, arrays[0].dtype)
+
+    def keep(self, array: Any, label: str = "Preparing") -> Any:
+        if isinstance(array, np.ndarray):
+            return array
+        if _is_small(array.shape):
+            return settle(label, array.to_dask())[0].compute()
+        if self.scratch is None:
+            return Lazy.of(settle(label, array.to_dask())[0])
+        spill = _Spill(self.scratch, array.cuts(), array.dtype)
+        return Lazy.of(spill, tally=Tally.join(collect(label, spill.write, array.to_dask())))
+
+
+def _is_small(shape: Sequence[int]) -> bool:
+    return math.prod(shape) <= box_size(0)
+
+
+def check_room(folder: Path, n_bytes: int, remedy: str) -> None:
+    """Refuse now what would fill the disk in an hour."""
+    if (free := shutil.disk_usage(folder).free) < n_bytes:
+        raise OSError(
+            f"{n_bytes / 1e9:.1f} GB are needed in {folder}, but {free / 1e9:.1f} GB are free. {remedy}"
+        )
+
+
+class _Spill:
+    """An array as an uncompressed file for each box: any part is cheap to read, and no writers share a file.
+
+    The files last as long as this object does in the process that made it.
+    """
+
+    def __init__(self, scratch: Path, cuts: Cuts, dtype: np.dtype[Any]) -> None:
+        self.cuts, self.shape, self.dtype = cuts, tuple(parts[-1].stop for parts in cuts), dtype
+        check_room(
+            scratch, math.prod(self.shape) * dtype.itemsize, "Make room, or set Dask's temporary-directory."
+        )
+        self.folder = Path(tempfile.mkdtemp(prefix="wavefit-", dir=scratch))
+        weakref.finalize(self, shutil.rmtree, self.folder, ignore_errors=True)
+
+    def _path(self, box: Box) -> Path:
+        return self.folder / f"{'_'.join(str(part.start) for part in box)}.npy"
+
+    def write(self, block: Array, box: Box) -> Tally:
+        draft = (
+            self.folder / f"{secrets.token_hex(8)}.npy"
+        )  # a task may be run again while its result is read
+        np.save(draft, block)
+        draft.replace(self._path(box))
+        return Tally.of(block, box)
+
+    def __getitem__(self, box: Box) -> Array:
+        result = np.empty(extent(box), self.dtype)
+        crossed = (
+            [part for part in parts if part.start < side.stop and side.start < part.stop]
+            for parts, side in zip(self.cuts, box, strict=True)
+        )
+        for held in itertools.product(*crossed):
+            shared = tuple(
+                slice(max(a.start, b.start), min(a.stop, b.stop)) for a, b in zip(held, box, strict=True)
+            )
+            result[within(shared, box)] = np.load(self._path(held), mmap_mode="r")[within(shared, held)]
+        return result
