@@ -1,14 +1,17 @@
 from . import chunked as chunked
 from . import codec as codec
 from . import datasets as datasets
+from . import density as density
 from . import differences as differences
 from . import grid as grid
 from . import langevin as langevin
 from . import mothers as mothers
+from . import narx as narx
 from . import nn as nn
 from . import plot as plot
 from . import scattered as scattered
 from . import shrinkage as shrinkage
+from . import transform as transform
 from .codec import compress as compress
 from .codec import decompress as decompress
 from .estimators import WaveletClassifier as WaveletClassifier

@@ -69,19 +69,47 @@ def paste(tile: Array, box: Array, margin: int, offset: float, unit: float, valu
 
 
 @kernel
-def end_slope(profile: Array, sigma: float) -> tuple[float, float]:
-    """The slope, in units of ``sigma``, over the longest straight stretch at the start, and that length."""
+def end_slope(lines: Array, sigma: float) -> tuple[float, float]:
+    """The columns' mean slope, in units of ``sigma``, over the longest straight start; and its length."""
     slope, variance, length, total, moment = 0.0, np.inf, 1.0, 0.0, 0.0
-    for i in range(len(profile)):
-        value, n = (profile[i] - profile[0]) / sigma, i + 1.0
+    for i in range(len(lines)):
+        value, n = 0.0, i + 1.0
+        for j in range(lines.shape[1]):
+            value += (lines[i, j] - lines[0, j]) / (sigma * lines.shape[1])
         total, moment = total + value, moment + i * value
-        if n >= max(2 * length, 6) or n == len(profile):
+        if n >= max(2 * length, 6) or n == len(lines):
             spread = (n * n - 1) * n / 12
             longer = (moment - total * i / 2) / spread
             if (longer - slope) ** 2 > 6 * variance:
                 break
-            slope, variance, length = longer, 1 / spread, n
+            slope, variance, length = longer, 1 / (spread * lines.shape[1]), n
     return (slope - 4 * variance / slope if slope * slope > 4 * variance else 0.0), length
+
+
+@kernel
+def _gather_energy(g: Array, strides: Array, spacing: int, near: float, out: Array) -> None:
+    """Each square, plus ``near`` times those of the neighbours in each direction, two directions a pass."""
+    n, reach, real = len(g), 0, g.dtype.type
+    for stride in strides:
+        reach = max(reach, abs(stride) * spacing)
+    reach = min(reach, n // 2) if near else n // 2
+    for i in range(uint64(reach + 1)):
+        out[i] = g[i] * g[i]
+    for i in range(uint64(n - reach), uint64(n)):
+        out[i] = g[i] * g[i]
+    for k in range(0, len(strides) if 2 * reach + 1 < n else 0, 2):
+        s, t = strides[k] * spacing, strides[min(k + 1, len(strides) - 1)] * spacing
+        o, a, b, c, d = (
+            uint64(reach),
+            uint64(reach - s),
+            uint64(reach + s),
+            uint64(reach - t),
+            uint64(reach + t),
+        )
+        weight = real(near if s != t else near / 2)
+        for i in range(uint64(n - 2 * reach)):
+            around = g[a + i] * g[a + i] + g[b + i] * g[b + i] + g[c + i] * g[c + i] + g[d + i] * g[d + i]
+            out[o + i] = (out[o + i] if k else g[o + i] * g[o + i]) + weight * around
 
 
 def _compile_shrink(stamp: int) -> Callable[..., None]:
@@ -101,21 +129,17 @@ def _compile_shrink(stamp: int) -> Callable[..., None]:
         ``guide`` at its place and, weighted by rule[0], at the nearest places whose noise is independent.
         """
         n, real = bands.shape[2], bands.dtype.type
-        near, linear, square, one = real(rule[0]), real(rule[1]), real(rule[2]), real(1 + 0 * stamp)
+        linear, square, one = real(rule[1]), real(rule[2]), real(1 + 0 * stamp)
         energy, activity = np.empty(n, bands.dtype), np.zeros(n, bands.dtype)
         for level in range(len(bands)):
             share = real(1 / (1 << len(strides) * (level + 1)))
             for band in range(1, bands.shape[1]):
-                g, d = guide[level, band], bands[level, band]
+                _gather_energy(guide[level, band], strides, 2 << level, rule[0], energy)
+                for i in range(uint64(len(precision))):
+                    energy[i] *= precision[i]
+                d, scale, floor = bands[level, band], real(scales[level, band]), real(floors[level, band])
                 for i in range(uint64(n)):
-                    energy[i] = g[i] * g[i]
-                for axis in range(len(strides) if near else 0):
-                    s = uint64(abs(strides[axis]) << level + 1)
-                    for i in range(uint64(max(n - 2 * np.int64(s), 0))):
-                        energy[s + i] += near * (g[i] * g[i] + g[s + s + i] * g[s + s + i])
-                scale, floor = real(scales[level, band]), real(floors[level, band])
-                for i in range(uint64(n)):
-                    u = energy[i] * scale * (precision[i] if len(precision) else one) + floor
+                    u = energy[i] * scale + floor
                     gain = real(wiener(one, u * (linear + u * (square + u * u)), np))
                     d[i] *= gain
                     activity[i] += share * gain
@@ -137,21 +161,6 @@ def vote(estimate: Array, activity: Array, share: float, floor: float, total: Ar
         w = weight * (z * z) * (z * z)
         total[i] += w * estimate[i]
         weights[i] += w
-
-
-@kernel
-def quartiles(values: Array, offsets: Array, medians: Array, ranges: Array) -> None:
-    """The median and the interquartile range of each value's neighbours, of which there are six or more."""
-    m, reach = len(offsets), offsets[-1]
-    window = np.empty(m, values.dtype)
-    for i in range(reach, len(values) - reach):
-        for k in range(m):
-            value = values[i + offsets[k]]
-            for j in range(k):
-                window[j], value = min(window[j], value), max(window[j], value)
-            window[k] = value
-        medians[i] = window[m // 2 - 1] / 2 + window[m // 2] / 2
-        ranges[i] = (window[m - 2] - window[1]) / 2 + (window[m - 3] - window[2]) / 2
 
 
 @kernel

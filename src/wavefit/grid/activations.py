@@ -49,7 +49,7 @@ class Threshold:
         as_amount(self.threshold, "threshold", zero=True)
 
     def __call__(self, c: Coefficients) -> Coefficients:
-        shrunk = RULES[self.rule](c.array, self.threshold, np) + 0.0  # the sum turns -0 into 0
+        shrunk = (RULES[self.rule](c.array, self.threshold, np) + 0.0).astype(c.array.dtype)  # -0 + 0 is 0
         shrunk[c.coarse] = c.array[c.coarse]
         return c.with_array(shrunk)
 

@@ -26,12 +26,11 @@ def measure_colour(values: Any, low: float, span: float, sure: bool) -> Noise | 
     if not len(spectrum) or not spectrum.min() > 1e-26:
         return None
     levels = spectrum[:, 1:].mean(axis=1)
-    rises = levels[1:] / levels[:-1]
-    if not sure:
-        flat = (abs(np.log(rises)) < 0.4) & np.logical_and.accumulate(even)[1:]
-        plateau = np.flatnonzero(flat[1:] & flat[:-1] & (levels[2:] > 2 * levels[0]))
-        if not len(plateau):
-            return None
+    logs = np.log(levels)
+    before, after = abs(logs[1:-2] - logs[0]), abs(logs[3:] - logs[1:-2])
+    flattens = (before > 0.45) & (after < 0.75) & (after / 2 < 0.6 * before / np.arange(1, len(before) + 1))
+    if not sure and not (flattens & np.logical_and.accumulate(even)[3:]).any():
+        return None
     spectrum = _without_signal(spectrum, even)
     shares = float(spectrum.shape[1]) ** -np.arange(1, len(spectrum) + 1)
     variance = float(shares @ spectrum[:, 1:].sum(axis=1) + shares[-1] * spectrum[-1, 0])

@@ -118,7 +118,7 @@ def denoise_report(
 def joint_axes(shape: tuple[int, ...], axes: int | Sequence[int] | None) -> list[int]:
     """The axes that are filtered together, in rising order."""
     long = [axis for axis in as_axes(axes, len(shape)) if shape[axis] >= SHORTEST]
-    return sorted(sorted(long, key=lambda axis: -shape[axis])[:_JOINT])
+    return long if len(long) <= _JOINT else sorted(sorted(long, key=lambda axis: -shape[axis])[:_JOINT])
 
 
 def parts(shape: tuple[int, ...], joint: Sequence[int]) -> list[tuple[int | slice, ...]]:
@@ -156,7 +156,7 @@ def restore_along(
         found = list(
             zip(indices, map_jobs(work, indices, settings.workers if across else 1, "Denoising"), strict=True)
         )
-    if array.size and np.isnan(array.min()):
+    if not found or any(part.n_gaps for _, part in found):
         if fill:
             _bridge_parts(result, as_axes(axes, array.ndim))
         else:
@@ -177,7 +177,7 @@ def report(array: Array, result: Array, found: Sequence[tuple[Any, Restored]]) -
 
 def _bridge_parts(result: Array, axes: Sequence[int]) -> None:
     """Bridge the gaps that filtering could not reach: those along short axes, and parts that are all gap."""
-    if np.isnan(result.min()):
+    if np.isnan(result).any():
         for index in parts(result.shape, axes):
             if np.isnan(result[index]).all():
                 raise ValueError(

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..checks import Array
+from ._noise_kernels import fit_floor, unevenness
 from .colours import measure_colour
 from .gaps import bridge
 from .noise import Noise
@@ -19,102 +20,112 @@ _ROUNDING = 1e-26  # an energy this small, in a range of 1, is rounding error
 
 
 def diagnose(values: Any, filled: Any, low: float, span: float, kind: str, most: int) -> Noise:
-    """The noise in ``values``, which lie in [low, low + span]. ``filled`` has guesses in their gaps."""
+    """The noise in ``values``, which lie in [low, low + span]. ``filled`` has guesses in their gaps.
+
+    ``kind`` is a kind of noise or "auto", and ``most`` the number of patches to look at.
+    """
     if values.size < FEWEST or span == 0:
         return Noise(0.0)
-    patches = sample_patches(values, low, span, most)
-    if not len(patches.middle):
-        return _as_counts(patches, low, span) if kind == "poisson" else Noise(0.0)
+    patches = sample_patches(values, low, span, most, filled is not values)
     if kind == "poisson":
         return _as_counts(patches, low, span)
-    level = patches.high @ (patches.basis.counts / patches.basis.counts.sum())
-    if kind == "varying" or (kind == "auto" and _is_uneven(patches, level)):
-        counts = _find_counts(patches, level, low, span) if kind == "auto" else None
-        return counts or _map_variances(sample_patches(values, low, span, 16 * most), span)
-    if kind == "colored" or (kind == "auto" and (patches.middle > 1.5 * level).mean() > 0.6):
-        if coloured := measure_colour(filled, low, span, sure=kind == "colored"):
-            return coloured
-    return Noise(span * _white_variance(patches, level) ** 0.5)
+    if not len(patches.level):
+        return Noise(0.0)
+    logs = _uneven_logs(patches) if kind == "auto" else None
+    if logs is not None and (counts := _find_counts(patches, logs, low, span)):
+        return counts
+    if kind == "varying" or (logs is not None and _is_no_texture(patches, logs)):
+        return _map_variances(sample_patches(values, low, span, 16 * most, filled is not values), span)
+    sure = kind == "colored"
+    if (sure or (kind == "auto" and _is_tilted(patches))) and (
+        found := measure_colour(filled, low, span, sure)
+    ):
+        return found
+    return Noise(span * _white_variance(patches) ** 0.5)
 
 
-def _white_variance(patches: Patches, level: Array) -> float:
+def _white_variance(patches: Patches) -> float:
     """The floor under the spectrum of the quiet patches.
 
     Patches are chosen by their middle frequencies and measured at their high ones. Under white noise the two
     are independent, so the choice brings no bias.
     """
-    basis, order = patches.basis, np.argsort(patches.middle)
+    basis, order = patches.basis, patches.middle.argsort()
     fewest = min(max(len(order) // 5, 8), len(order))
-    typical = np.sort(level[order[:fewest]])[fewest // 2]
-    quiet = order[: max(fewest, np.count_nonzero(patches.middle < QT[0] * typical))]
-    quiet = quiet[level[quiet] <= 4 * typical]  # a lone spike can leave the middle frequencies quiet
+    typical = np.sort(patches.level[order[:fewest]])[fewest // 2]
     if typical < _ROUNDING:
         return 0.0
-    power, counts = patches.high[quiet].mean(axis=0), basis.counts
-    scales = (counts * power / counts.sum() / basis.models).sum(axis=1)
-    deviances = len(quiet) * (counts.sum() * np.log(scales) + np.log(basis.models) @ counts)
-    best = np.argmin(deviances + basis.charges)
-    # Whatever the shape of the spectrum, white noise cannot be stronger than its weakest bin.
-    ceiling = (power * (1 + 3 * np.sqrt(2 / (len(quiet) * counts)))).min()
-    return min(float(scales[best] * basis.floors[best]), float(ceiling))
+    quiet = order[: max(fewest, np.count_nonzero(patches.middle < 1.3 * typical))]
+    quiet = quiet[patches.level[quiet] <= 4 * typical]  # a lone spike can leave the middle frequencies quiet
+    return fit_floor(patches.high, patches.middle, quiet, basis.counts, basis.models, basis.table)
 
 
-QT = [1.3]
+def _is_tilted(patches: Patches) -> bool:
+    """Whether most patches lean to one end of the spectrum."""
+    most, middle, level = 0.6 * len(patches.level), patches.middle, patches.level
+    return bool(
+        np.count_nonzero(middle > 1.5 * level) > most or np.count_nonzero(middle < 0.6 * level) > most
+    )
 
 
-def _is_uneven(patches: Patches, level: Array) -> bool:
-    """Whether some regions are clearly louder than others, and as white as noise is and texture is not."""
-    if len(level) < 12 or level.min() < _ROUNDING:
-        return False
-    white = patches.middle < 3 * level
-    field = np.full(patches.used.shape, np.nan)
-    field[patches.used] = np.where(white, np.log(level), np.nan)
-    field = field.swapaxes(0, np.argmax(field.shape))
-    pairs = np.array([field[1:], field[:-1]]).reshape(2, -1)
-    pairs = pairs[:, ~np.isnan(pairs).any(axis=0)]
-    if pairs.shape[1] < max(8, len(level) // 3):
-        return False
+def _uneven_logs(patches: Patches) -> Array | None:
+    """If some white regions are clearly louder than others: each patch's log level, NaN outside them."""
+    used = patches.used
+    strides = np.array([step for step, n in zip(used.strides, used.shape, strict=True) if n > 1], np.int64)
+    levels, middles = patches.on_lattice(patches.level), patches.on_lattice(patches.middle)
+    logs, pairs, common, variance = unevenness(levels.ravel(), middles.ravel(), strides)
     # What neighbouring patches have in common is the variance of the true level, free of sampling error.
-    common = np.prod(pairs - pairs.mean(), axis=0).mean()
-    if common < max(0.04, 3 * pairs.var() / pairs.shape[1] ** 0.5):
-        return False
-    loud = np.argsort(level + patches.middle / 3)[-len(level) // 3 :]
-    return bool(np.median(patches.middle[loud] / level[loud]) < 1.2 + 1.5 / len(loud) ** 0.5)
+    if pairs < max(8, len(patches.level) * len(strides) // 8) or common < max(
+        0.04, 3 * variance / pairs**0.5
+    ):
+        return None
+    return logs[used.ravel()]
+
+
+def _is_no_texture(patches: Patches, logs: Array) -> bool:
+    """A fine texture lifts a few patches above a floor that the rest share, and is the less white the louder."""
+    low, typical = np.nanquantile(logs, [0.1, 0.5])
+    loud = patches.level.argsort()[-len(logs) // 4 :]
+    tilt = np.median(patches.middle[loud] / patches.level[loud])
+    return bool(
+        typical - low > 2.2 * (2 / patches.basis.counts.sum()) ** 0.5 or tilt < 1.2 + len(loud) ** -0.5
+    )
 
 
 def _map_variances(patches: Patches, span: float) -> Noise:
     """The noise level of each patch, denoised: the logarithm of an energy has a known, even noise."""
-    counts = patches.basis.counts * (np.arange(len(patches.basis.counts)) >= len(patches.basis.counts) // 4)
-    level = patches.high @ (counts / counts.sum())
-    white = (patches.middle < max(3, np.median(patches.middle / (level + _ROUNDING))) * level) & (
-        level > _ROUNDING
-    )
+    skipped = len(patches.basis.counts) // 4
+    counts = patches.basis.counts[skipped:]
+    level = np.average(patches.high[:, skipped:], axis=1, weights=counts) + _ROUNDING
+    tilts = patches.middle / level
+    white = (tilts <= max(3, np.median(tilts))) & (level > 2 * _ROUNDING)
     if not white.any():
         return Noise(0.0)
-    logs = np.full(patches.used.shape, np.nan)
-    logs[patches.used] = np.where(white, np.log(level + _ROUNDING) + 1 / counts.sum(), np.nan)
-    known, logs = np.isfinite(logs).astype(float).squeeze(), bridge(logs, InMemory(), 1).squeeze()
-    if logs.ndim and min(logs.shape) >= SHORTEST:
+    logs = patches.on_lattice(np.where(white, np.log(level) + 1 / counts.sum(), np.nan)).squeeze()
+    known, logs = np.isfinite(logs).astype(float), bridge(np.atleast_1d(logs), InMemory(), 1)
+    if min(logs.shape) >= SHORTEST:
         error = Noise((2 / (counts.sum() - 1)) ** 0.5)
-        logs = preset("full", logs.ndim, gaps=True).run(logs, known, error, np.ptp(logs), InMemory(), 1)
+        denoiser = replace(preset("fast", logs.ndim, smooth=True, gaps=True), margin=1.5)
+        logs = denoiser.run(logs, known, error, np.ptp(logs), InMemory(), 1)
     variances = np.exp(logs).reshape(patches.used.shape)
     mean = float(variances.mean())
     return Noise(span * mean**0.5, "varying", variances=variances / mean, nodes=patches.nodes)
 
 
-def _find_counts(patches: Patches, level: Array, low: float, span: float) -> Noise | None:
-    """Noise whose variance is in proportion to the distance from a zero beyond the data, if that explains it."""
-    white = patches.middle < 3 * level
-    means, level = patches.samples[white].mean(axis=1), level[white]
-    distances = np.append(0, np.geomspace(0.003, 3, 40))
+def _find_counts(patches: Patches, logs: Array, low: float, span: float) -> Noise | None:
+    """Noise whose variance grows with the distance from a zero beyond the data, if that explains it all."""
+    white = ~np.isnan(logs)
+    means, level = patches.means[white], patches.level[white]
+    distances = np.append(0, np.geomspace(0.003, 3, 30))
     zeros = np.concatenate([-distances, 1 + distances])
     expected = abs(means - zeros[:, None])
     gains = (level / expected).mean(axis=1)
     best = np.argmin(np.log(gains) + np.log(expected).mean(axis=1))
     ratios = level / (gains[best] * expected[best])
     # Small counts scatter more than a Gaussian does, by their excess kurtosis.
-    chance = 2 / patches.basis.counts.sum() + np.mean(gains[best] / expected[best]) / patches.samples.shape[1]
-    if ratios.var() > chance * (1.15 + 4 / len(ratios) ** 0.5):
+    kurtosis = np.mean(gains[best] / expected[best])
+    chance = 2 / patches.basis.counts.sum() + kurtosis / patches.basis.vectors.shape[1]
+    if np.minimum(ratios, 1 + 3 * chance**0.5).var() > chance * (1.2 + 4 / len(ratios) ** 0.5):
         return None
     gain = span * float(gains[best]) * (1 if zeros[best] <= 0 else -1)
     return Noise(
@@ -124,11 +135,9 @@ def _find_counts(patches: Patches, level: Array, low: float, span: float) -> Noi
 
 def _as_counts(patches: Patches, low: float, span: float) -> Noise:
     """Counts from zero. Their gain is measured if there is enough to measure, and is 1 otherwise."""
-    level = patches.high @ (patches.basis.counts / patches.basis.counts.sum())
-    white = patches.middle < 3 * level
-    counts = Noise(max(low + span / 2, 0) ** 0.5, "poisson")
+    white = patches.middle < 3 * patches.level
     if white.sum() < 8:
-        return counts
-    means = patches.samples[white].mean(axis=1) + low / span
-    gain = float(np.mean(level[white] / means))
-    return replace(counts, sigma=span * (gain * float(means.mean())) ** 0.5, gain=span * gain)
+        return Noise((low + span / 2) ** 0.5, "poisson")
+    means = patches.means[white] + low / span
+    gain = float(np.mean(patches.level[white] / means))
+    return Noise(span * (gain * float(means.mean())) ** 0.5, "poisson", gain=span * gain)

@@ -6,22 +6,22 @@ from typing import Any
 import numpy as np
 
 from ..checks import Array
-from . import _kernels
+from ._noise_kernels import quartiles
 from .resampling import enlarge, reduce
-from .tiles import Backend, Box
+from .tiles import Backend, Box, survey
 
 
 def bridge(values: Any, backend: Backend, workers: int | None) -> Any:
     """Put into each NaN a plane through all the data, plus the mean of the nearest values' offsets from it."""
-    plane = _fit_plane(values, backend, workers)
+    plane = _fit_plane(values, backend)
     return np.where(np.isnan(values), _spread(values - plane, backend, workers) + plane, values)
 
 
 def _spread(values: Any, backend: Backend, workers: int | None) -> Any:
     """Average what is known into ever coarser grids until no gap is left, and interpolate back."""
-    missing = np.isnan(values)
-    if not missing.any():
+    if not survey(values, backend)[2]:
         return values
+    missing = np.isnan(values)
     sums, weights = (
         backend.keep(reduce(array, "rbio2.2", 1, backend, workers))
         for array in (np.where(missing, 0, values), (~missing).astype(values.dtype))
@@ -31,7 +31,7 @@ def _spread(values: Any, backend: Backend, workers: int | None) -> Any:
     return np.where(missing, enlarge(coarse * gain, values.shape, "bior2.2", 1, backend, workers), values)
 
 
-def _fit_plane(values: Any, backend: Backend, workers: int | None) -> Any:
+def _fit_plane(values: Any, backend: Backend) -> Any:
     steps = [-(-n // round(4096 ** (1 / values.ndim))) for n in values.shape]
     sample = np.asarray(values[tuple(slice(None, None, step) for step in steps)], float)
     places = np.argwhere(~np.isnan(sample)) * steps
@@ -52,24 +52,25 @@ def _fit_plane(values: Any, backend: Backend, workers: int | None) -> Any:
     return backend.map(work, [values], 0, (1,) * values.ndim)
 
 
-def suspect_spikes(values: Any, backend: Backend) -> Any:
-    """True where a value stands far outside the scatter of its neighbours about their trend.
-
-    This asks nothing about the noise, which spikes would spoil, and so suspects a few sound values too.
-    """
+def stand_out(values: Any, times: float, backend: Backend) -> Any:
+    """How far each value lies from its neighbours' trend; zero unless that is ``times`` their scatter."""
     reach = max(4 // values.ndim, 1)
+    halo = 3 * reach
 
     def work(blocks: Sequence[Array], box: Box, origin: Sequence[int]) -> Array:
-        padded = np.pad(blocks[0], 3 * reach, "reflect")
+        padded = np.ascontiguousarray(np.pad(blocks[0], halo, "reflect"))
         flat, steps = padded.ravel(), np.outer(padded.strides, np.arange(1, reach + 1)) // padded.itemsize
         offsets = np.sort(np.append(steps, -steps))
         medians, ranges = np.zeros((2, len(flat)), flat.dtype)
-        _kernels.quartiles(flat, offsets, medians, ranges)
-        flat = flat - sum(np.roll(medians, offset) / len(offsets) for offset in offsets)
-        _kernels.quartiles(flat, offsets, medians, ranges)
-        suspect = (abs(flat - medians) > 2.5 * ranges).reshape(padded.shape)
-        return suspect[tuple(slice(part.start + 3 * reach, part.stop + 3 * reach) for part in box)].astype(
-            flat.dtype
-        )
+        quartiles(flat, offsets, medians, ranges)
+        medians /= len(offsets)
+        for offset in offsets:
+            flat -= np.roll(medians, offset)
+        quartiles(flat, offsets, medians, ranges)
+        distance = abs(flat - medians)
+        distance *= distance > times * ranges
+        return distance.reshape(padded.shape)[
+            tuple(slice(part.start + halo, part.stop + halo) for part in box)
+        ]
 
-    return backend.map(work, [values], 3 * reach, (1,) * values.ndim) > 0
+    return backend.map(work, [values], halo, (1,) * values.ndim)

@@ -12,114 +12,128 @@ from typing import Any
 import numpy as np
 
 from ..checks import Array
+from ._noise_kernels import measure_patches
 
 _SIDES = {1: 32, 2: 8, 3: 4, 4: 3}
 _SLOPES = np.array([1.5, 2, 2.5, 3, 4, 6, 9])  # of the power laws that rough data may follow
-_RATIOS = np.geomspace(0.004, 40, 25)  # of their power to the noise's, at the highest frequencies
+_RATIOS = np.geomspace(0.004, 40, 25)  # of their power to the noise's, amid the high frequencies
+_CHARGES = np.array([0, 5, 11])  # -2 log prior: white noise, each power law alone, each mixture of the two
 _BINS = 8
 
 
 @dataclass(frozen=True, eq=False)
 class Basis:
-    """The polynomials of one patch shape, from the lowest frequency to the highest.
+    """The polynomials of one patch shape, one in each row, from the lowest frequency to the highest.
 
     Attributes
     ----------
-    vectors : (size, size) array, one polynomial in each column
-    bins : (size, 1 + bins) array
-        Averages energies: first over the middle frequencies, then over each bin of the high ones.
-    counts : (bins,) array of the number of polynomials in each high bin
-    models : (models, bins) array
-        Spectra that the high bins may follow: white noise, then power laws alone, then their mixtures.
-    floors, charges : (models,) arrays
-        The white part of each model, and the deviance that its free parameters must earn.
+    trends : the lowest ones
+    vectors, groups
+        The middle ones, which are group 0, and the high ones, in one group for each bin. They are scaled so
+        that the sum of a group's energies is a mean.
+    counts : the number of polynomials in each high bin
+    models, table
+        The spectra that the high bins may follow, as `fit_floor` takes them: white noise, power laws alone,
+        and their mixtures.
     """
 
+    trends: Array
     vectors: Array
-    bins: Array
+    groups: Array
     counts: Array
     models: Array
-    floors: Array
-    charges: Array
+    table: Array
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False, slots=True)
 class Patches:
-    """Patches on a lattice. Arrays have a row for each patch that shows some noise.
+    """Patches on a lattice, in units of the data's range. Arrays have a row for each that shows some noise.
 
     Attributes
     ----------
     used : bool array of the lattice's shape, true for those patches
     nodes : the centres of the patches along each axis
-    samples : (patches, size) array, with zero at ``low`` and one at the top of the data's range
-    middle : (patches,) array of the mean energy at middle frequencies
-    high : (patches, bins) array of the mean energy in each bin of high frequencies
+    means : the mean value, counted from the lowest of the data
+    middle, level : the mean energy at the middle frequencies, and at all the high ones
+    high : the mean energy in each bin of high frequencies
     """
 
     basis: Basis
     used: Array
     nodes: tuple[Array, ...]
-    samples: Array
+    means: Array
     middle: Array
+    level: Array
     high: Array
 
+    def on_lattice(self, rows: Array) -> Array:
+        """A number for each used patch, laid out on the lattice with NaN for the others."""
+        if len(rows) == self.used.size:
+            return rows.reshape(self.used.shape)
+        field = np.full(self.used.shape, np.nan)
+        field[self.used] = rows
+        return field
 
-def sample_patches(values: Any, low: float, span: float, most: int) -> Patches:
+
+def sample_patches(values: Any, low: float, span: float, most: int, gaps: bool) -> Patches:
     """Up to ``most`` patches spread evenly over the array."""
-    side = _SIDES[values.ndim] // (2 if values.ndim == 1 and len(values) < 512 else 1)
-    shape = tuple(min(side, n) for n in values.shape)
-    indices, nodes = _lattice(values.shape, shape, most)
-    for axis, index in enumerate(indices):
-        values = values[(slice(None),) * axis + (index,)]
-    lattice = [len(x) for x in nodes]
-    split = np.asarray(values).reshape([n for pair in zip(lattice, shape, strict=True) for n in pair])
-    order = [*range(0, split.ndim, 2), *range(1, split.ndim, 2)]
-    samples = np.subtract(split.transpose(order), low, dtype=float, order="C").reshape(-1, math.prod(shape))
+    basis, index, split, nodes = _lattice(values.shape, most)
+    order = [*range(0, len(split), 2), *range(1, len(split), 2)]
+    samples = np.subtract(np.reshape(values[index], split).transpose(order), low, dtype=float, order="C")
+    samples = samples.reshape(-1, basis.vectors.shape[1])
     samples /= span
-    basis = _basis(shape)
-    samples, weights = _completed(samples, basis.vectors[:, : max(samples.shape[1] // 6, 1)])
-    used = _show_noise(samples) & (weights > 0)
-    samples = samples[used]
-    energies = (samples @ basis.vectors) ** 2 @ basis.bins / weights[used, None]
-    return Patches(basis, used.reshape(lattice), nodes, samples, energies[:, 0], energies[:, 1:])
+    shares = _complete(samples, basis.trends) if gaps else None
+    rows = np.zeros((len(samples), len(basis.counts) + 3))
+    measure_patches(samples, basis.vectors, basis.groups, rows)
+    if shares is not None:
+        rows[:, :-2] /= np.where(shares, shares, 1)[:, None]
+        rows[shares == 0, -1] = 1
+    used = _show_noise(rows[:, -1])
+    rows = rows[used]
+    high = rows[:, 1:-2].copy()
+    level = np.einsum("pb,b->p", high, basis.counts) / (len(basis.groups) - basis.groups.searchsorted(1))
+    return Patches(basis, used.reshape(split[::2]), nodes, rows[:, -2], rows[:, 0].copy(), level, high)
 
 
 @lru_cache(maxsize=64)
 def _lattice(
-    whole: tuple[int, ...], shape: tuple[int, ...], most: int
-) -> tuple[list[Array], tuple[Array, ...]]:
+    whole: tuple[int, ...], most: int
+) -> tuple[Basis, tuple[Array, ...], list[int], tuple[Array, ...]]:
+    """The patches' basis, their index, the count and the side along each axis in turn, and their centres."""
+    side = _SIDES[len(whole)] // (2 if len(whole) == 1 and whole[0] < 512 else 1)
+    shape = tuple(min(side, n) for n in whole)
     counts = [n // side for n, side in zip(whole, shape, strict=True)]
     while math.prod(counts) > most:
         axis = counts.index(max(counts))
         counts[axis] -= max(1, counts[axis] // 16)
-    starts = [
-        np.linspace(0, n - side, k).astype(int) for n, side, k in zip(whole, shape, counts, strict=True)
+    indices = [
+        np.linspace(0, n - side, k).astype(int)[:, None] + np.arange(side)
+        for n, side, k in zip(whole, shape, counts, strict=True)
     ]
-    pairs = list(zip(starts, shape, strict=True))
-    return [(s[:, None] + np.arange(side)).ravel() for s, side in pairs], tuple(
-        s + (side - 1) / 2 for s, side in pairs
-    )
+    split = [n for index in indices for n in index.shape]
+    return _basis(shape), np.ix_(*map(np.ravel, indices)), split, tuple(i.mean(axis=1) for i in indices)
 
 
-def _completed(samples: Array, trends: Array) -> tuple[Array, Array]:
-    """The patches with a trend in their gaps, and the share of a whole patch's noise that each then has."""
-    if not np.isnan(samples.sum()):
-        return samples, np.ones(len(samples))
+def _complete(samples: Array, trends: Array) -> Array:
+    """Put a trend into the gaps, and return the share of a whole patch's noise that each patch then has.
+
+    If most patches are whole, the others are left out: their share is zero.
+    """
     known = ~np.isnan(samples)
     whole = known.all(axis=1)
     if whole.sum() >= 0.7 * known.any(axis=1).sum():
-        return samples, whole.astype(float)
-    size, rank = trends.shape
-    grams = (trends.T * known[:, None, :]) @ trends + 1e-12 * np.eye(rank)
-    fitted = np.linalg.solve(grams, (np.where(known, samples, 0) @ trends)[..., None])[..., 0] @ trends.T
+        return whole.astype(float)
+    rank, size = trends.shape
+    grams = (trends * known[:, None, :]) @ trends.T + 1e-12 * np.eye(rank)
+    weights = np.linalg.solve(grams, trends @ np.where(known, samples, 0)[..., None])
+    np.copyto(samples, (trends.T @ weights)[..., 0], where=~known)
     spare = known.sum(axis=1) - rank
-    return np.where(known, samples, fitted), np.where(spare >= 3, spare / (size - rank), 0)
+    return np.where(spare >= 3, spare / (size - rank), 0)
 
 
-def _show_noise(samples: Array) -> Array:
+def _show_noise(ties: Array) -> Array:
     """False for patches that are wholly or partly flat, as masks, padding and saturated regions are."""
-    ties = (abs(samples[:, 1:] - samples[:, :-1]) < 1e-14).sum(axis=1) / (samples.shape[1] - 1)
-    if not ties.any():
+    if not np.count_nonzero(ties):
         return ties == 0
     usual = np.median(ties[ties < 1]) if ties.min() < 1 else 1
     # Coarsely rounded noise ties often, but only the edges of clean data leave four neighbours in five equal.
@@ -129,29 +143,32 @@ def _show_noise(samples: Array) -> Array:
 @lru_cache(maxsize=64)
 def _basis(shape: tuple[int, ...]) -> Basis:
     factors = [_polynomials(n) for n in shape]
+    responses = _responses(factors)
+    order = np.argsort(-responses[1].round(9), kind="stable")
+    vectors, size = reduce(np.kron, factors).T[order], len(order)
+    middle, high = np.split(np.arange(max(size // 10, 1 + len(shape)), size), [size // 4])
+    bins = np.array_split(high, min(_BINS, len(high)))
+    sizes = np.array([len(group) for group in (middle, *bins)])
+    groups, counts = np.repeat(np.arange(len(sizes)), sizes), sizes[1:].astype(float)
+    laws = np.array([responses[:, order[group]].mean(axis=1) for group in (middle, *bins)]).T
+    laws /= np.sqrt(laws[:, 1:2] * laws[:, -1:])
+    mixtures = 1 + (laws[:, None] * _RATIOS[:, None]).reshape(-1, len(sizes))
+    spectra = np.vstack([np.ones(len(sizes)), laws, mixtures])
+    models, kinds = spectra[:, 1:].copy(), np.repeat([0, 1, 2], [1, len(laws), len(mixtures)])
+    table = np.column_stack([np.log(models) @ counts, _CHARGES[kinds], kinds != 1, spectra[:, 0]])
+    scaled = vectors[middle[0] :] / np.sqrt(sizes[groups, None])
+    return Basis(vectors[: size // 6], scaled, groups, counts, models, table)
+
+
+def _responses(factors: list[Array]) -> Array:
+    """The energy that each power law leaves in each product of polynomials."""
     frequencies = (np.arange(16) + 0.5) * np.pi / 16
-    laplacian = sum(np.ix_(*[np.sin(frequencies / 2) ** 2] * len(shape)))
-    responses = np.moveaxis(laplacian[..., None] ** (-_SLOPES / 2), -1, 0)
+    laplacian = reduce(np.add.outer, [np.sin(frequencies / 2) ** 2] * len(factors))
+    responses = np.array([laplacian ** (-slope / 2) for slope in _SLOPES])
     for factor in factors:
         power = abs(np.exp(1j * np.outer(frequencies, np.arange(len(factor)))) @ factor) ** 2
-        responses = np.tensordot(responses, power / power.sum(axis=0), (1, 0))
-    responses = responses.reshape(len(_SLOPES), -1)
-    order = np.argsort(-responses[1].round(9), kind="stable")
-    size = len(order)
-    middle, high = np.split(np.arange(max(size // 10, 1 + len(shape)), size), [max(size // 4, 1)])
-    groups = [middle, *np.array_split(high, min(_BINS, len(high)))]
-    bins = np.array([np.isin(np.arange(size), group) / len(group) for group in groups]).T
-    laws = responses[:, order] @ bins[:, 1:]
-    laws /= laws[:, -1:]
-    mixtures = 1 + (laws[:, None] * (_RATIOS[:, None] / laws[:, None, :1] ** 0.5)).reshape(-1, laws.shape[1])
-    models = np.vstack([np.ones(laws.shape[1]), laws, mixtures])
-    kinds = np.repeat([0, 1, 2], [1, len(laws), len(mixtures)])
-    counts = np.array([len(group) for group in groups[1:]], float)
-    vectors = reduce(np.kron, factors)[:, order]
-    return Basis(vectors, bins, counts, models, kinds != 1, np.array(CH)[kinds])
-
-
-CH = [0, 6, 8]
+        responses = np.einsum("sf...,fk->s...k", responses, power / power.sum(axis=0))
+    return responses.reshape(len(_SLOPES), -1)
 
 
 def _polynomials(n: int) -> Array:

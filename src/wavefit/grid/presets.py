@@ -4,8 +4,9 @@ from dataclasses import replace
 from functools import cache
 
 from .activations import EmpiricalBayes, Wiener
-from .networks import Layer, Network, Refill, Stack, Swarm
+from .networks import Layer, Network, Stack, Swarm
 from .pyramid import Denoiser
+from .refill import Refill
 
 _DOWN, _UP = ((1, 1), (0, 1)), ((1, -1), (0, 1))
 _RIGHT, _LEFT = ((1, 0), (1, 1)), ((1, 0), (-1, 1))
@@ -29,14 +30,16 @@ def preset(effort: str, ndim: int, *, smooth: bool = False, gaps: bool = False) 
         filler = Layer("sym4" if ndim < 3 else "db2", _single(ndim))
         return replace(denoiser, network=Refill(filler, denoiser.network, 12 if effort == "full" else 6))
     if effort == "fast":
-        level, tile = {1: (9, 2**15), 2: (4, 2**15), 3: (2, 2**16)}.get(ndim, (1, 2**15))
-        return Denoiser(Layer("sym4" if smooth else "db1", _single(ndim)), level, tile, margin=1)
+        level, tile = {1: 9, 2: 4, 3: 2}.get(ndim, 1), 2**16
+        return Denoiser(
+            Layer("sym4" if smooth else "db1", _single(ndim)), level, tile, margin=0.5 if ndim < 3 else 0.75
+        )
     rough = 0.5 if smooth else 0.0
     if ndim == 1:
-        return Denoiser(_for_signals(rough), level=9, tile=2**14, margin=1.5, pyramid=True)
+        return Denoiser(_for_signals(rough), level=9, tile=2**15, margin=1.5, pyramid=True)
     if ndim == 2:
         return Denoiser(_for_images(rough), level=3, tile=2**15, margin=1.5, sample=2**13, pyramid=True)
-    return Denoiser(_for_volumes(rough), level=2, tile=2**16, margin=1.25, pyramid=True)
+    return Denoiser(_for_volumes(rough), level=2, tile=2**15, margin=1.25, pyramid=True)
 
 
 def _single(ndim: int) -> EmpiricalBayes:
@@ -44,7 +47,7 @@ def _single(ndim: int) -> EmpiricalBayes:
     return {
         1: EmpiricalBayes((0.04, 0.06), 1.3, tail=(0, 0)),
         2: EmpiricalBayes((0.049, 0.086), 2.4, tail=(0, 0)),
-    }.get(ndim, EmpiricalBayes((0.09, 0.2), 0.5, tail=(0, 0)))
+    }.get(ndim, EmpiricalBayes((0.1, 0.24), 0.0, tail=(0, 0)))
 
 
 def _for_signals(rough: float) -> Network:

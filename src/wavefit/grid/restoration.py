@@ -1,5 +1,6 @@
 """The steps from one noisy array, perhaps with gaps and spikes, to its estimate."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -9,15 +10,16 @@ import numpy as np
 from .._threads import count_workers
 from ..checks import Array, as_amount, choose
 from .diagnosis import diagnose
-from .gaps import bridge, suspect_spikes
-from .networks import Refill
+from .gaps import bridge, stand_out
 from .noise import Noise
 from .presets import preset
 from .pyramid import Denoiser
-from .tiles import Backend, Box
+from .refill import Refill
+from .tiles import Backend, Box, survey
 
 _NOISES = dict.fromkeys(("auto", "white", "colored", "varying", "poisson"))
-_PATCHES = {"full": 1024, "fast": 256}
+_PATCHES = {"full": 1024, "fast": 192}
+_COMFORTABLE = {4: (1e-15, 1e15, 1e2), 8: (1e-140, 1e140, 1e5)}  # by item size: range, size, their ratio
 _SPIKE = 3.7  # noise levels
 
 
@@ -46,33 +48,69 @@ class Settings:
             raise TypeError(f"network must be a Denoiser, such as Denoiser(network); got {self.network!r}.")
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False, slots=True)
 class Restored:
-    """An estimate without gaps, the noise that was found, and which samples were spikes, if that was asked."""
+    """An estimate without gaps, the noise found, the number of gaps, and a mask of spikes if one was asked for."""
 
     estimate: Any
     noise: Noise
+    n_gaps: int
     spikes: Any = None
 
 
 def restore(values: Any, settings: Settings, backend: Backend, weights: Any = None) -> Restored:
     """Denoise a float array over all its axes, which number one to four and are not shorter than `SHORTEST`.
 
-    ``values`` has NaN in its gaps and no infinity. ``weights``, up to 1, lower the trust in some samples.
+    ``values`` has NaN in its gaps. ``weights``, up to 1, lower the trust in some samples.
     """
-    if not settings.robust:
-        return _restore(values, settings, backend, weights)
-    gaps = np.isnan(values)
-    if gaps.all():
-        return Restored(values, Noise(0.0))
-    suspects = suspect_spikes(bridge(values, backend, settings.workers) if gaps.any() else values, backend)
-    quick = replace(settings, effort="fast", network=None, smooth=True)
-    trial = _restore(np.where(suspects, np.nan, values), quick, backend, weights)
-    estimate = backend.keep(trial.estimate)
-    floor = 1e-3 * (estimate.max() - estimate.min()) * (trial.noise.sigma == 0)
-    limit = _SPIKE * deviation(estimate, trial.noise, backend) + floor
-    spikes = backend.keep(abs(values - estimate) > np.where(suspects, limit, 1.5 * limit))
-    return replace(_restore(np.where(spikes, np.nan, values), settings, backend, weights), spikes=spikes)
+    low, high, n_gaps = survey(values, backend)
+    if n_gaps == values.size:
+        return Restored(values, Noise(0.0), n_gaps)
+    if math.isinf(low) or math.isinf(high):
+        raise ValueError("values holds an infinity. Remove it, or mark it as a gap with NaN.")
+    if settings.noise == "poisson" and low < 0:
+        raise ValueError(f'noise="poisson" needs counts, none below 0, but the smallest value is {low:g}.')
+    if shift := _awkward_units(low, high, values.dtype, settings):
+        return _restore_in_other_units(values, *shift, settings, backend, weights)
+    filled = bridge(values, backend, settings.workers) if n_gaps else values
+    if settings.robust:
+        spikes = _find_spikes(values, filled, low, high - low, settings, backend)
+        sound = restore(np.where(spikes, np.nan, values), replace(settings, robust=False), backend, weights)
+        return Restored(sound.estimate, sound.noise, n_gaps, spikes)
+    trusted = values if weights is None else np.where(weights >= 0.5, values, np.nan)
+    noise = _find_noise(trusted, filled, low, high - low, settings)
+    if high == low or not (noise.sigma or n_gaps):
+        return Restored(filled, noise, n_gaps)
+    known = (
+        (~np.isnan(values) * (1 if weights is None else weights)).astype(values.dtype) if n_gaps else weights
+    )
+    if noise.kind == "poisson":
+        span = abs(float(noise.stabilise(high) - noise.stabilise(low)))
+        estimate = noise.unstabilise(
+            _run(noise.stabilise(filled), known, Noise(1.0), span, settings, backend)
+        )
+    elif noise.sigma:
+        estimate = _run(filled, known, noise, high - low, settings, backend)
+    else:  # clean data still need their gaps refilled, which takes some noise level to shrink by
+        estimate = _run(filled, known, Noise(1e-4 * (high - low)), high - low, settings, backend)
+        estimate = np.where(np.isnan(values), estimate, values)
+    return Restored(estimate, noise, n_gaps)
+
+
+def _find_spikes(
+    values: Any, filled: Any, low: float, span: float, settings: Settings, backend: Backend
+) -> Any:
+    """The samples that stand out from their neighbours, and that an estimate made without them cannot reach."""
+    quick = replace(settings, robust=False, effort="fast", network=None, smooth=True)
+    # Spikes would spoil the noise level, so the first screen does without it, and drops some sound samples.
+    outstanding = stand_out(filled, 2.5, backend) > 0
+    noise = _find_noise(np.where(outstanding, np.nan, values), filled, low, span, quick)
+    floor = 0 if noise.sigma else 1e-3 * span
+    suspects = stand_out(filled, 1.0, backend) > 3 * deviation(filled, noise, backend) + floor
+    trial = restore(np.where(suspects, np.nan, values), quick, backend)
+    return suspects & (
+        abs(values - trial.estimate) > _SPIKE * deviation(trial.estimate, trial.noise, backend) + floor
+    )
 
 
 def deviation(estimate: Any, noise: Noise, backend: Backend) -> Any:
@@ -84,42 +122,10 @@ def deviation(estimate: Any, noise: Noise, backend: Backend) -> Any:
 
     def work(blocks: Sequence[Array], box: Box, origin: Sequence[int]) -> Array:
         shape = blocks[0].shape
-        return (
-            (noise.sigma / np.sqrt(noise.precision(origin, shape)))
-            .reshape(shape)[box]
-            .astype(blocks[0].dtype)
-        )
+        deviations = noise.sigma / np.sqrt(noise.precision(origin, shape))
+        return deviations.reshape(shape)[box].astype(blocks[0].dtype)
 
     return backend.map(work, [estimate], 0, (1,) * estimate.ndim)
-
-
-def _restore(values: Any, settings: Settings, backend: Backend, weights: Any) -> Restored:
-    low, high = float(values.min()), float(values.max())
-    known, filled = weights, values
-    if np.isnan(low):
-        gaps = np.isnan(values)
-        if gaps.all():
-            return Restored(values, Noise(0.0))
-        low, high = float(np.nanmin(values)), float(np.nanmax(values))
-        known = (~gaps * (1 if weights is None else weights)).astype(values.dtype)
-    if settings.noise == "poisson" and low < 0:
-        raise ValueError(f'noise="poisson" needs counts, none below 0, but the smallest value is {low:g}.')
-    if shift := _awkward_units(low, high, values.dtype, settings):
-        return _restore_in_other_units(values, *shift, settings, backend, weights)
-    if known is not weights:
-        filled = backend.keep(bridge(values, backend, settings.workers))
-    trusted = values if weights is None else np.where(weights >= 0.5, values, np.nan)
-    noise = _find_noise(trusted, filled, low, high - low, settings)
-    if high == low or (noise.sigma == 0 and known is weights):
-        return Restored(filled, noise)
-    if noise.kind == "poisson":
-        span = abs(float(noise.stabilise(high) - noise.stabilise(low)))
-        roots = _run(noise.stabilise(filled), known, Noise(1.0), span, settings, backend)
-        return Restored(noise.unstabilise(roots), noise)
-    # Clean data still need their gaps refilled, which takes some noise level to shrink by.
-    working = noise if noise.sigma else Noise(1e-4 * (high - low))
-    estimate = _run(filled, known, working, high - low, settings, backend)
-    return Restored(estimate if noise.sigma else np.where(np.isnan(values), estimate, values), noise)
 
 
 def _find_noise(values: Any, filled: Any, low: float, span: float, settings: Settings) -> Noise:
@@ -144,11 +150,11 @@ def _awkward_units(
     low: float, high: float, dtype: np.dtype, settings: Settings
 ) -> tuple[float, float] | None:
     """A zero and a unit to work in, if the data would overflow or lose digits in their own."""
-    size, limits = max(abs(low), abs(high)), np.finfo(dtype)
-    half = high / 2 - low / 2
-    extreme = size > float(limits.max) * 1e-9 or half < float(limits.tiny) * 1e9
-    offset = half * float(limits.eps) ** -0.3 < size and settings.noise != "poisson"
-    return (low / 2 + high / 2 if offset else 0.0, half) if half and (extreme or offset) else None
+    size, half = max(abs(low), abs(high)), high / 2 - low / 2
+    smallest, largest, ratio = _COMFORTABLE[dtype.itemsize]
+    offset = size > half * ratio and settings.noise != "poisson"
+    awkward = offset or half < smallest or size > largest
+    return (low / 2 + high / 2 if offset else 0.0, half if offset else size) if half and awkward else None
 
 
 def _restore_in_other_units(
@@ -156,8 +162,11 @@ def _restore_in_other_units(
 ) -> Restored:
     zero = float(values.dtype.type(zero))
     sigma = None if settings.sigma is None else settings.sigma / unit
-    inner = _restore((values - zero) / unit, replace(settings, sigma=sigma), backend, weights)
+    inner = restore((values - zero) / unit, replace(settings, sigma=sigma), backend, weights)
     found = inner.noise
     noise = replace(found, sigma=found.sigma * unit, gain=found.gain * unit, zero=zero + found.zero * unit)
     estimate = inner.estimate * unit + zero
-    return Restored(estimate if noise.sigma else np.where(np.isnan(values), estimate, values), noise)
+    if not noise.sigma:  # what was left alone must not pick up rounding
+        changed = np.isnan(values) if inner.spikes is None else np.isnan(values) | inner.spikes
+        estimate = np.where(changed, estimate, values)
+    return replace(inner, estimate=estimate, noise=noise)

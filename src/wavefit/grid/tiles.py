@@ -91,8 +91,11 @@ class Backend(Protocol):
         but for the last box along each axis, which gives what is left.
         """
 
+    def scan(self, work: Callable[[Array], Any], array: Any) -> list[Any]:
+        """The results of ``work`` on blocks that cover the array once."""
+
     def keep(self, array: Any) -> Any:
-        """The same array, made cheap to read again."""
+        """The same array, which will be read several times."""
 
 
 class InMemory:
@@ -111,3 +114,20 @@ class InMemory:
 
     def keep(self, array: Any) -> Any:
         return array
+
+    def scan(self, work: Callable[[Array], Any], array: Any) -> list[Any]:
+        return [work(array)]
+
+
+def survey(values: Any, backend: Backend) -> tuple[float, float, int]:
+    """The lowest and the highest value, and the number of gaps."""
+    lows, highs, gaps = zip(*backend.scan(_survey_block, values), strict=True)
+    return min(lows), max(highs), sum(gaps)
+
+
+def _survey_block(block: Array) -> tuple[float, float, int]:
+    low = float(block.min())
+    if not math.isnan(low):
+        return low, float(block.max()), 0
+    low, high = np.fmin.reduce(block, None, initial=np.inf), np.fmax.reduce(block, None, initial=-np.inf)
+    return float(low), float(high), int(np.count_nonzero(np.isnan(block)))
