@@ -1,5 +1,6 @@
 """`fit`: samples in, function out, by whichever engine suits them."""
 
+from dataclasses import replace
 from math import prod
 from typing import Any, Literal
 
@@ -45,7 +46,7 @@ def fit(
     random_state : int or None
         The seed of the constructive engine's search.
     workers : int, optional
-        The number of threads for that search: all cores by default. It does not affect the result.
+        The number of threads: all cores by default. It does not affect the result.
 
     Returns
     -------
@@ -61,7 +62,8 @@ def fit(
     """
     choose("method", method, dict.fromkeys(("auto", "grid", "constructive")))
     points, targets, weights = as_rows(X, y, sample_weight)
-    if method != "constructive" and (model := _by_grid(points, targets, weights, robust, method == "grid")):
+    options = {"robust": robust, "workers": workers}
+    if method != "constructive" and (model := _by_grid(points, targets, weights, method == "grid", options)):
         return model
     from .scattered.regression import fit_rows  # only now, so that a grid's fit does not wait for it
     from .scattered.swarm import Plan
@@ -69,27 +71,31 @@ def fit(
     return fit_rows(points, targets, weights, Plan.of("auto", "auto", None, random_state, workers), robust)
 
 
-def _by_grid(points: Array, targets: Array, weights: Array, robust: bool, forced: bool) -> Any:
+def _by_grid(points: Array, targets: Array, weights: Array, forced: bool, options: dict[str, Any]) -> Any:
     """The grid engine's model, or None if the rows are not for it."""
     n, d = points.shape
     if n < _SMALLEST_GRID and not forced:
         return None
     complete, weighted = not np.isnan(points).any(), weights.min() < weights.max()
     if complete and not weighted and (cells := _cells(points, forced)):
-        coords, index = cells
-        values = np.full((*map(len, coords), *targets.shape[1:]), np.nan, targets.dtype)
-        values[index] = targets
-        return grid.fit_grid(values, coords, robust=robust)
+        return _fit_cells(*cells, targets, options)
     if complete and d == 1 and (forced or len(np.unique(points)) >= _SHORTEST_RECORD):
-        return grid.fit_record(
-            points[:, 0], targets, robust=robust, sample_weight=weights if weighted else None
-        )
+        return grid.fit_record(points[:, 0], targets, sample_weight=weights if weighted else None, **options)
     if forced:
         raise ValueError(
             'method="grid" needs X without NaN, and with several inputs also unweighted rows that lie on a '
             'grid, one to a cell. Use method="auto" or "constructive".'
         )
     return None
+
+
+def _fit_cells(coords: list[Array], index: tuple[Array, ...], targets: Array, options: dict[str, Any]) -> Any:
+    """The fit to rows placed on their grid, with its spikes numbered as the entries of ``targets`` are."""
+    shape = (*map(len, coords), *targets.shape[1:])
+    values, entries = np.full(shape, np.nan, targets.dtype), np.zeros(shape, int)
+    values[index], entries[index] = targets, np.arange(targets.size).reshape(targets.shape)
+    model = grid.fit_grid(values, coords, **options)
+    return replace(model, spikes=np.sort(entries.flat[model.spikes])) if len(model.spikes) else model
 
 
 def _cells(points: Array, forced: bool) -> tuple[list[Array], tuple[Array, ...]] | None:

@@ -1,7 +1,13 @@
+from . import selection as selection
 from .candidates import Style as Style
 from .classification import fit_classifier as fit_classifier
+from .library import dyadic_library as dyadic_library
+from .library import random_network as random_network
 from .models import Classifier as Classifier
 from .models import Regression as Regression
 from .network import Network as Network
+from .papers import build_up as build_up
+from .papers import construct as construct
+from .papers import train as train
 from .refinement import levenberg_marquardt as levenberg_marquardt
 from .regression import fit_table as fit_table

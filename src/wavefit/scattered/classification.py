@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,10 +14,10 @@ from .models import Classifier, Output, importances, softmax
 from .network import Network
 from .refinement import Samples, levenberg_marquardt, products
 from .rows import Scaling, standardised
-from .swarm import Plan, Size, fit_swarm
+from .swarm import Plan, Size, Swarm, fit_swarm
 
-#: The ridge of plain softmax on standardised inputs. It is scikit-learn's at C = 100.
-_RIDGE = 0.01
+#: Ridges on standardised inputs: of plain softmax (scikit-learn's C = 100), and of the swarms' start.
+_PLAIN_RIDGE, _RIDGE = 0.01, 1.0
 
 
 def fit_classifier(
@@ -33,7 +34,7 @@ def fit_classifier(
     """Learn class probabilities from scattered rows.
 
     The start is plain softmax on the inputs, which ``n_wavelons=0`` returns. Each class in turn then grows a
-    swarm against the others as they stand, and a temperature fitted on held-out rows calibrates the result.
+    swarm against the others as they stand, and held-out rows decide how much of each goes into the logits.
     ``y`` holds the labels, and the other arguments are those of `fit_table`.
 
     Examples
@@ -48,15 +49,15 @@ def fit_classifier(
     require_rows(np.count_nonzero(weights))
     if len(np.unique(codes[weights > 0])) < 2:
         raise ValueError("y has only one class among the rows with weight. A classifier needs two or more.")
-    scaling = Scaling.of(points[weights > 0], weights[weights > 0])
+    scaling = Scaling.of(points, weights)
     samples, rows, _, _ = standardised(scaling, points, codes.astype(float), weights)
     truth = (codes[rows, None] == np.arange(len(classes))).astype(float)
-    slopes = _plain_softmax(samples, truth, _RIDGE if plan.n_wavelons == 0 else 1.0)
-    # Wavelons may overrule the plane, so only plain softmax goes on along it beyond the data.
-    trends = slopes[:, 1 : 1 + points.shape[1]] * (plan.n_wavelons == 0)
-    outputs = [Output((Network.affine(row),), trend) for row, trend in zip(slopes, trends, strict=True)]
-    if plan.n_wavelons != 0:
-        outputs = _grow(outputs, samples, truth, plan)
+    if plan.n_wavelons == 0:
+        slopes = _plain_softmax(samples, truth, _PLAIN_RIDGE)
+        outputs = [Output((Network.affine(row),), np.ones(1), row[1 : 1 + points.shape[1]]) for row in slopes]
+    else:  # wavelons may overrule the plane, so beyond the data these logits stay level
+        swarms = _calibrated(samples, truth, plan)
+        outputs = [Output(tuple(swarm.members), swarm.shares, np.zeros(points.shape[1])) for swarm in swarms]
     model = Classifier(scaling, tuple(outputs), np.zeros(points.shape[1]), classes)
     return replace(model, importances=importances(model, points[rows[:1000]]))
 
@@ -94,27 +95,57 @@ def _plain_softmax(samples: Samples, truth: Array, ridge: float) -> Array:
         pull = products(np.ascontiguousarray((truth - p).T * weights), Z).ravel()
         return gram.reshape(len(flat), -1) + np.diag(precisions), pull - precisions * flat
 
-    return levenberg_marquardt(cost, linearise, np.zeros(len(precisions)), tolerance=1e-9).reshape(k, -1)
+    slopes = levenberg_marquardt(cost, linearise, np.zeros(len(precisions)), tolerance=1e-9).reshape(k, -1)
+    return slopes - slopes.mean(axis=0)  # the loss cannot see what the classes have in common
 
 
-def _grow(outputs: list[Output], samples: Samples, truth: Array, plan: Plan) -> list[Output]:
-    """Give each class its swarm. With the others fixed, the softmax loss is a logistic one with an offset."""
-    if len(outputs) == 2:  # only the difference counts, so the first class stays at 0
-        first, second = (output.members[0] for output in outputs)
-        difference = second.with_parameters(second.parameters - first.parameters)
-        outputs = [replace(outputs[0], members=(first * 0,)), replace(outputs[1], members=(difference,))]
-    unseen = np.column_stack([samples.outputs(output.network) for output in outputs])
-    for k in range(len(outputs) == 2, len(outputs)):
-        offsets = -np.logaddexp.reduce(np.delete(unseen, k, axis=1), axis=1)
+def _grow(
+    slopes: Array, flat: Array, samples: Samples, truth: Array, plan: Plan
+) -> tuple[list[Swarm], Array, Array]:
+    """A swarm for each class; some rows; and the logits at those rows of members that had not seen them.
+
+    With the other classes fixed, the softmax loss is a logistic loss with an offset.
+    """
+    logits, swarms = flat.copy(), []
+    for k, row in enumerate(slopes):
+        if k == 0 and len(slopes) == 2:
+            swarms.append(Swarm([Network.affine(row)], np.ones(1), np.zeros(0, int), np.zeros(0)))
+            continue
+        offsets = -np.logaddexp.reduce(np.delete(logits, k, axis=1), axis=1)
         own = replace(samples, y=truth[:, k].copy(), offsets=offsets, loss=LOGISTIC)
-        swarm = fit_swarm(outputs[k].members[0], own, plan)
-        outputs[k], held = replace(outputs[k], members=tuple(swarm.members)), swarm.held_rows
-        unseen[:, k] = samples.outputs(outputs[k].network)
-        unseen[held, k] = swarm.held_outputs - offsets[held]
+        swarm = fit_swarm(Network.affine(row), own, plan)
+        logits[:, k] = samples.outputs(swarm.members[0])
+        logits[swarm.held_rows, k] = swarm.held_outputs - offsets[swarm.held_rows]
+        swarms.append(swarm)
+    return swarms, swarm.held_rows, logits[swarm.held_rows]
+
+
+def _calibrated(samples: Samples, truth: Array, plan: Plan) -> list[Swarm]:
+    """The swarms, stacked with plain softmax and brought to the right temperature on held-out rows."""
+    slopes = _plain_softmax(samples, truth, _RIDGE)
+    if len(slopes) == 2:  # only the difference counts, so the first class stays at 0
+        slopes -= slopes[0].copy()
+    flat, fold = np.zeros(truth.shape), np.arange(len(truth)) % 4  # its logits at rows that it has not seen
+    for k in range(4):
+        others = _plain_softmax(samples[np.flatnonzero(fold != k)], truth[fold != k], _RIDGE)
+        flat[fold == k] = products(np.ascontiguousarray(samples.Z.T[fold == k]), others)
+    flat -= flat[:, :1] * (len(slopes) == 2)
+    swarms, rows, curved = _grow(slopes, flat, samples, truth, plan)
+    flat, weights = flat[rows], samples.weights[rows]
     # One imagined mistake keeps the temperature finite when the classes are separable.
-    softened = truth[held] + (1 / len(outputs) - truth[held]) / (samples.weights[held].sum() + 1)
-    sharpness = min(
-        2 ** np.linspace(-2, 2, 81),
-        key=lambda s: _log_loss(s * unseen[held], softened, samples.weights[held]),
-    )
-    return [replace(output, scale=float(sharpness)) for output in outputs]
+    softened = truth[rows] + (1 / len(slopes) - truth[rows]) / (weights.sum() + 1)
+
+    def cost(mix: tuple[float, float]) -> float:
+        """The held-out loss, and a pull towards plain softmax at temperature 1 that only few rows feel."""
+        logits = mix[1] * (mix[0] * curved + (1 - mix[0]) * flat)
+        return _log_loss(logits, softened, weights) + 4 * mix[0] ** 2 + 4 * np.log(mix[1]) ** 2
+
+    share, sharpness = min(product(np.linspace(0, 1, 11), 2 ** np.linspace(-2, 1.5, 29)), key=cost)
+
+    def mixed(member: Network, row: Array) -> Network:
+        member = member * (sharpness * share)
+        member.parameters[: len(row)] += sharpness * (1 - share) * row  # the affine part comes first
+        return member
+
+    pairs = zip(swarms, slopes, strict=True)
+    return [replace(swarm, members=[mixed(member, row) for member in swarm.members]) for swarm, row in pairs]

@@ -4,7 +4,6 @@ Gains, costs and the ``charge`` for one parameter are all in units of chi-square
 """
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from math import log
 from typing import Self
 
@@ -14,34 +13,31 @@ from .._compile import kernel
 from ..checks import Array
 from . import _kernels
 from ._kernels import COLUMNS, JACOBIAN, SQUARED
+from ._lazy import lazy
 from .candidates import Candidates, Style
 from .network import Network
 from .refinement import Samples, products, refine
 from .table import SHIFT, TERM, WEIGHT, owners
 
 #: A mean squared error, on a target of variance 1, below which nothing more is worth adding.
-EXACT = 1e-10
+EXACT = 1e-11
 _NO_TERMS = np.zeros((0, 3), np.int64)
-_FINALISTS, _SHAKES = 8, 6
+_FINALISTS, _SHAKES = 8, 8
 _RIDGE = 2.0  # the prior precision of a new weight
 O = {}
 
 
 @kernel
-def prior(layout: Array, parameters: Array, affine: Array, dispersion: float, n: float) -> Array:
-    """The precision of a Gaussian prior on each parameter, in units of the deviance.
+def _prior(layout: Array, parameters: Array, affine: Array, floor: float, smoothing: float) -> Array:
+    """The precision of a Gaussian prior on each parameter.
 
     Each group learns its own variance: the weights, the terms of one factor, and the affine slopes, which
     also go by their own size. Repeated, that makes heavy tails, so a step can sharpen when the data insist.
     """
-    precisions, weights, wavelons = np.zeros(len(layout)), 0.5, 1
-    inverse_slopes, slopes = 0.0, 0
+    precisions, weights, wavelons, logs, slopes = np.zeros(len(layout)), 0.5, 1, 0.0, 0
     for row in range(1, len(layout)):
         if affine[row]:
-            inverse_slopes, slopes = (
-                inverse_slopes + np.log(parameters[row] ** 2 + dispersion / n),
-                slopes + 1,
-            )
+            logs, slopes = logs + np.log(parameters[row] ** 2 + floor), slopes + 1
         elif layout[row, 0] == WEIGHT:
             weights, wavelons = weights + parameters[row] ** 2, wavelons + 1
         elif layout[row, 0] == SHIFT:
@@ -49,13 +45,13 @@ def prior(layout: Array, parameters: Array, affine: Array, dispersion: float, n:
             while end < len(layout) and layout[end, 0] == TERM:
                 end, squares = end + 1, squares + parameters[end] ** 2
             for k in range(row, end):
-                precisions[k] = dispersion * (end - row) / squares * (0.1 if k == row else 1.0)
+                precisions[k] = smoothing * (end - row) / squares * (0.1 if k == row else 1.0)
     for row in range(1, len(layout)):
         if affine[row]:
-            precisions[row] = 2 * dispersion / (parameters[row] ** 2 + np.exp(inverse_slopes / slopes))
+            precisions[row] = 2 / (parameters[row] ** 2 + np.exp(logs / slopes))
         elif layout[row, 0] == WEIGHT:
-            precisions[row] = dispersion * wavelons / weights
-    precisions[0] = 1e-6 * dispersion
+            precisions[row] = wavelons / weights
+    precisions[0] = 1e-6
     return precisions
 
 
@@ -66,27 +62,32 @@ class Fit:
     network: Network
     samples: Samples
 
-    @cached_property
+    @lazy
     def n(self) -> float:
         return float(self.samples.weights.sum())
 
-    @cached_property
+    @lazy
     def deviance(self) -> float:
         return self.samples.deviance(self.samples.outputs(self.network))
 
-    @cached_property
+    @lazy
     def dispersion(self) -> float:
         """The deviance that one unit of chi-squared stands for: under least squares, the noise variance."""
         if self.samples.loss != SQUARED:
             return 1.0
         return self.deviance / max(self.n - len(self.network.layout), self.n / 4) + EXACT
 
-    @cached_property
+    @lazy
     def precisions(self) -> Array:
         return self._prior(self.network)
 
     def _prior(self, network: Network) -> Array:
-        return prior(network.layout, network.parameters, network.affine_rows, self.dispersion, self.n)
+        # In much noise, a sharp feature is more likely to be chance.
+        smoothing = min(0.4 + 10 * self.dispersion, 3.0) if self.samples.loss == SQUARED else 0.5
+        floor = self.dispersion / self.n
+        return self.dispersion * _prior(
+            network.layout, network.parameters, network.affine_rows, floor, smoothing
+        )
 
     def score(self, charge: float) -> float:
         """An information criterion, with the usual correction for few samples. Lower is better."""
@@ -94,7 +95,7 @@ class Fit:
         misfit = n * log(self.deviance / n + EXACT) if self.samples.loss == SQUARED else self.deviance
         return misfit + charge * p * n / max(n - p - 1, 1e-3)
 
-    @cached_property
+    @lazy
     def linearised(self) -> tuple[Array, Array, Array]:
         """J as `_kernels.normal_equations` leaves it; R with R R' = (J J' + prior)^-1; and J r as a row."""
         J = np.empty((len(self.precisions) + 2, len(self.samples)))
@@ -102,7 +103,7 @@ class Fit:
         system = _kernels.normal_equations(problem, self.network.parameters, JACOBIAN, J)[1]
         return J, _kernels.inverse_root(system[:-1]), system[-1:, :-1]
 
-    @cached_property
+    @lazy
     def inputs(self) -> Array:
         """The rows of Z that candidates draw from. About half of the entries are inputs already in use."""
         layout, d = self.network.layout, self.network.n_inputs
@@ -118,7 +119,7 @@ class Fit:
         count = len(candidates.weight_rows)
         return _kernels.overlaps(candidates.table, terms, self.samples.Z, self.linearised[0], count)
 
-    @cached_property
+    @lazy
     def _whitener(self) -> tuple[Array, Array]:
         """Two maps of a column's products with J and r: to its part inside J, and to its pull beyond J."""
         _, root, gradient = self.linearised
@@ -140,7 +141,13 @@ class Fit:
 
     def refined(self, network: Network, steps: int) -> Self:
         """The fit of another network to the same samples, after some Levenberg-Marquardt steps."""
-        network = refine(network, self.samples, self._prior(network), steps, 0.5 * self.dispersion)
+        network = refine(
+            network,
+            self.samples,
+            self._prior(network),
+            steps,
+            (0.5 + O.get("rt", 0.03) * len(network.layout)) * self.dispersion,
+        )
         return replace(self, network=network)
 
 
@@ -159,13 +166,13 @@ def _gains(parts: Array, powers: Array, dispersion: float) -> Array:
 
 def _finalists(fit: Fit, source: Candidates, charge: float) -> tuple[Network, Array, Array, Array]:
     """The best few of many candidates, each moved to a better place nearby; then terms. Each with profits."""
-    count = min(O.get("C0", 80) + 30 * fit.network.n_inputs, O.get("C", 300))
+    count = min(O.get("C0", 40) + 30 * fit.network.n_inputs, O.get("C", 300))
     (choices, sizes), terms = source.draw(count), source.terms(count)
     pool = source.build(choices, sizes)
     gains, costs = fit.gains(pool, terms)[0], charge * pool.lengths
     top = (costs - gains[:count]).argsort(kind="stable")[:_FINALISTS]
     choices, sizes, best, each = choices[top], sizes[top], gains[top], np.arange(_FINALISTS)
-    for spread in O.get("jit", (0.12, 0.05)):
+    for spread in O.get("jit", (0.09,)):
         shaken = sizes + spread * source.rng.standard_normal((_SHAKES, *sizes.shape))
         shaken[0] = sizes
         tried = fit.gains(source.build(choices, shaken.reshape(-1, sizes.shape[1])))[0].reshape(_SHAKES, -1)
@@ -218,7 +225,7 @@ def extend(fit: Fit, style: Style, charge: float, rng: np.random.Generator, most
 
 
 @kernel(sums=True)
-def _removal_costs(layout: Array, parameters: Array, root: Array) -> Array:
+def _removal_costs(layout: Array, parameters: Array, root: Array, dispersion: float) -> Array:
     """By how much the loss would rise, to second order, without each wavelon (at its weight) or each term.
 
     The largest term of a factor is held, and never removed, or a sharp step could trade against a sharper
@@ -235,13 +242,13 @@ def _removal_costs(layout: Array, parameters: Array, root: Array) -> Array:
                 held = k if layout[k, 0] == TERM and abs(parameters[k]) > abs(parameters[held]) else held
             for k in range(row + 1, factor_end):
                 if layout[k, 0] == TERM and k != held:
-                    costs[k] = parameters[k] ** 2 / _hold(root[k].copy(), root[held])
+                    costs[k] = parameters[k] ** 2 / _hold(root[k].copy(), root[held]) / dispersion
         else:
             variance = _hold(root[row], np.zeros(len(root)))
             for held in range(end - 1, row, -1):
                 for k in range(held - 1, row - 1, -1):
                     variance = _hold(root[k], root[held])
-            costs[row], end = parameters[row] ** 2 / variance, row
+            costs[row], end = parameters[row] ** 2 / variance / dispersion, row
         factor_end = row
     return costs
 
@@ -266,7 +273,7 @@ def prune(fit: Fit, charge: float, spared: int = 0, force: bool = False) -> Netw
     """
     network = fit.network
     heads = network.weight_rows
-    profits = _removal_costs(network.layout, network.parameters, fit.linearised[1]) / fit.dispersion
+    profits = _removal_costs(network.layout, network.parameters, fit.linearised[1], fit.dispersion)
     profits[network.affine_rows] = np.inf
     wavelons = (profits[heads] - charge * network.lengths)[: len(heads) - spared]
     profits[heads] = np.inf
@@ -282,9 +289,13 @@ def advance(fit: Fit, style: Style, charge: float, rng: np.random.Generator) -> 
     """One round of growth. The larger the network, the more it may add at once."""
     before = fit.network.n_wavelons
     lenient = min(charge, O.get("len", 0.45) * log(fit.n + 1))
-    fit = fit.refined(extend(fit, style, lenient, rng, 1 + before // O.get("per", 8)), O.get("lm", 6))
+    fit = fit.refined(extend(fit, style, lenient, rng, 1 + before // O.get("per", 5)), O.get("lm", 5))
     smaller = prune(fit, charge, fit.network.n_wavelons - before)
-    return fit if smaller is None else min(fit, fit.refined(smaller, 3), key=lambda f: f.score(charge))
+    return (
+        fit
+        if smaller is None
+        else min(fit, fit.refined(smaller, O.get("lp", 2)), key=lambda f: f.score(charge))
+    )
 
 
 def grow(fit: Fit, style: Style, charge: float, rng: np.random.Generator, patience: int, budget: int) -> Fit:
@@ -301,6 +312,29 @@ def grow(fit: Fit, style: Style, charge: float, rng: np.random.Generator, patien
         idle = 0 if fit.score(charge) < best.score(charge) - 2 else idle + 1
         best = min(best, fit, key=lambda f: f.score(charge))
     return best
+
+
+def grow_in_blocks(
+    fit: Fit, style: Style, charge: float, rng: np.random.Generator, patience: int, budget: int
+) -> Fit:
+    """`grow` at a cost that stays linear in the size: a large network is frozen while it gains a block."""
+    affine = fit.network.n_inputs + 1
+    fit = grow(fit, style, charge, rng, patience, min(budget, affine + O.get("free", 999)))
+    full = len(fit.network.layout) >= affine + O.get("free", 999) - 20
+    while full and len(fit.network.layout) < budget:
+        network, samples = fit.network, fit.samples
+        old = np.arange(affine, len(network.weight_rows))
+        thawed = rng.random(len(old)) < O.get("thaw", 0) / len(network.layout)
+        active, frozen = network.take(np.append(np.arange(affine), old[thawed])), network.take(old[~thawed])
+        block = Fit(active, replace(samples, offsets=samples.outputs(frozen)))
+        room = len(active.layout) + min(O.get("block", 60), budget - len(network.layout))
+        grown = grow(block, style, charge, rng, patience + 1, room).network
+        full = len(grown.layout) - len(active.layout) > O.get("block", 60) / 2
+        merged = (
+            grown.take(np.arange(affine)) + frozen + grown.take(np.arange(affine, len(grown.weight_rows)))
+        )
+        fit = Fit(merged, samples).refined(merged, O.get("js", 2))
+    return fit
 
 
 def grow_exactly(fit: Fit, style: Style, charge: float, rng: np.random.Generator, size: int) -> Fit:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, reduce
-from operator import add
+from operator import add, mul
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from .._threads import map_jobs
 from ..checks import Array, as_count, as_points
 from ._kernels import GRADIENT, VALUES
-from .listing import legend, list_wavelons
+from .listing import Listing
 from .network import Network
 from .noise import Noise
 from .rows import Scaling
@@ -23,13 +23,14 @@ _ROWS_PER_JOB = 4096
 
 @dataclass(frozen=True, eq=False)
 class Output:
-    """One output of a model: ``center + scale * (the mean of the members)``.
+    """One output of a model: ``center + scale * (the members, added up by their shares)``.
 
     Beyond the inputs' margins the members level off, and the output goes on with the slopes ``trend``,
     which are those of the best plane through the data.
     """
 
     members: tuple[Network, ...]
+    shares: Array
     trend: Array
     center: float = 0.0
     scale: float = 1.0
@@ -37,6 +38,8 @@ class Output:
     def __post_init__(self) -> None:
         if len({member.n_inputs for member in self.members}) != 1:
             raise ValueError("members must be one or more networks with the same inputs.")
+        if self.shares.shape != (len(self.members),) or not ((self.shares >= 0) & (self.shares <= 1)).all():
+            raise ValueError("shares must hold a number from 0 to 1 for each member.")
         if self.trend.ndim != 1 or not np.isfinite([*self.trend, self.center, self.scale]).all():
             raise ValueError("trend must be a finite vector, and center and scale finite numbers.")
 
@@ -44,18 +47,20 @@ class Output:
     def network(self) -> Network:
         """The mean of the members in the output's units, as one network of the standardised inputs."""
         constant = self.members[0].with_table(np.array([[WEIGHT, 0, 0]]), np.array([float(self.center)]))
-        return reduce(add, self.members) * (self.scale / len(self.members)) + constant
+        return reduce(add, map(mul, self.members, self.scale * self.shares)) + constant
 
     def values(self, Z: Array, excess: Array) -> Array:
         return self.network.sweep(Z, VALUES)[0] + self.scale * (self.trend[:, None] * excess).sum(axis=0)
 
-    def slopes(self, Z: Array, excess: Array) -> Array:
-        inside = self.network.sweep(Z, GRADIENT)[1 : 1 + len(excess)]
+    def slopes(self, Z: Array, excess: Array, scaling: Scaling) -> Array:
+        inside = scaling.pull_back(Z, self.network.sweep(Z, GRADIENT))
         return np.where(excess == 0, inside, self.scale * self.trend[:, None])
 
     def disagreement(self, Z: Array) -> Array:
         """The variance between the members, before scaling. It grows where there were no data."""
-        return np.var([member.sweep(Z, VALUES)[0] for member in self.members], axis=0)
+        values = np.array([member.sweep(Z, VALUES)[0] for member in self.members])
+        deviations = values - np.average(values, axis=0, weights=self.shares)
+        return np.average(deviations**2, axis=0, weights=self.shares)
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,7 +108,9 @@ class _Model:
         return self._map(lambda Z, excess: [output.values(Z, excess) for output in self.outputs], X)
 
     def _slopes(self, X: ArrayLike) -> Array:
-        slopes = self._map(lambda Z, excess: [output.slopes(Z, excess) for output in self.outputs], X)
+        slopes = self._map(
+            lambda Z, excess: [output.slopes(Z, excess, self.scaling) for output in self.outputs], X
+        )
         known = ~np.isnan(as_points(X, self.n_inputs)[0]).reshape(*slopes.shape[:-2], 1, self.n_inputs)
         return slopes * known / self.scaling.scales
 
@@ -123,13 +130,13 @@ class _Model:
             raise ValueError(
                 f"names must have {self.n_inputs} entries, one for each input; got {len(names)}."
             )
-        lines = []
+        lines, listing = [], Listing(self.scaling, names)
         for title, output in zip(titles, self.outputs, strict=True):
             first = output.members[0] * output.scale
             first.parameters[0] += output.center  # row 0 is the constant term
-            lines.append(f"{title}, network 1 of {len(output.members)}:")
-            lines += list_wavelons(first, self.scaling, names, as_count(limit, "limit", 0))
-        return "\n".join([*lines, "where", *legend(self.scaling, names)])
+            lines.append(f"{title}, the best network of {len(output.members)}:")
+            lines += listing.wavelons(first, as_count(limit, "limit", 0))
+        return "\n".join([*lines, "where", *listing.legend()])
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -197,7 +204,8 @@ class Regression(_Model):
             middle = np.array([output.values(Z, excess) for output in self.outputs])
             beyond = 1 + (excess * excess).sum(axis=0)
             half = [
-                abs(o.scale) * w * np.sqrt((noise(Z) + o.disagreement(Z)) * beyond) for o, noise, w in pairs
+                abs(o.scale) * w * np.sqrt(np.hypot(noise(Z), 2 * o.disagreement(Z)) * beyond)
+                for o, noise, w in pairs
             ]
             return np.stack([middle - half, middle + half], axis=1)
 
@@ -206,7 +214,7 @@ class Regression(_Model):
         return self._typed(both[..., 0]), self._typed(both[..., 1])
 
     def describe(self, names: Sequence[str] | None = None, limit: int = 20) -> str:
-        """The formula of each output's first network, up to ``limit`` wavelons, with ``names`` for the inputs."""
+        """The formula of each output's best network, up to ``limit`` wavelons, with ``names`` for the inputs."""
         return self._describe(
             [f"y{k}" for k in range(len(self.outputs))] if self.vector else ["y"], names, limit
         )
@@ -254,7 +262,7 @@ class Classifier(_Model):
         return probabilities * (slopes - (probabilities * slopes).sum(axis=-2, keepdims=True))
 
     def describe(self, names: Sequence[str] | None = None, limit: int = 20) -> str:
-        """The formula of each class's first network, up to ``limit`` wavelons, with ``names`` for the inputs."""
+        """The formula of each class's best network, up to ``limit`` wavelons, with ``names`` for the inputs."""
         return self._describe([f"logit of {name}" for name in self.classes], names, limit)
 
     def summary(self) -> dict[str, Any]:

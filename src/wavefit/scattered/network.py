@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -12,6 +11,7 @@ from ..checks import Array, as_count, as_points
 from ..mothers import get
 from ..mothers.compiled import addresses
 from . import _kernels
+from ._lazy import lazy
 from .table import SHAPE, SHIFT, TERM, WEIGHT, check_layout, owners
 
 
@@ -76,19 +76,19 @@ class Network:
         parameters = np.column_stack([np.ones(count), factors.reshape(count, -1)])
         return cls(d, (mother,), np.tile(rows, (count, 1)), parameters.ravel())
 
-    @cached_property
+    @lazy
     def weight_rows(self) -> Array:
         """The row at which each wavelon starts, the terms of the affine part included."""
         return (self.layout[:, 0] == WEIGHT).nonzero()[0]
 
-    @cached_property
+    @lazy
     def affine_rows(self) -> Array:
         """A mask of the parameters that make up the affine part."""
         mask = (self.layout[:, 0] == WEIGHT) & (self.layout[:, 2] == 0)
         mask[:-1] &= self.layout[1:, 0] == WEIGHT
         return mask
 
-    @cached_property
+    @lazy
     def lengths(self) -> Array:
         """The number of parameters in each wavelon of `weight_rows`."""
         return np.bincount(owners(self.layout, WEIGHT))
@@ -166,6 +166,10 @@ class Network:
     def jacobian(self, X: ArrayLike) -> Array:
         """The derivatives in the parameters: (n, p)."""
         return self._at(X, _kernels.JACOBIAN)
+
+    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
+        """Unpickle through the constructor, which copies arrays that arrive memory-mapped and read-only."""
+        return type(self), (self.n_inputs, self.mothers, self.layout, self.parameters)
 
     def __repr__(self) -> str:
         return f"Network({self.n_inputs} inputs, {self.n_wavelons} wavelons, {len(self.layout)} parameters)"

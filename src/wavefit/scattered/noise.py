@@ -21,7 +21,7 @@ _SCORES = np.linspace(0, 4, 17)
 _MOST_ROWS = 4000
 
 
-def fit_log_variance(Z: Array, errors: Array, weights: Array, n_parameters: int = 30) -> Network:
+def fit_log_variance(Z: Array, errors: Array, weights: Array) -> Network:
     """A small network whose exponential follows the squared errors."""
     squares = errors[:_MOST_ROWS] ** 2
     typical = max(float(squares.mean()), 1e-30)
@@ -34,7 +34,7 @@ def fit_log_variance(Z: Array, errors: Array, weights: Array, n_parameters: int 
     fit = Fit(Network.affine(np.zeros(len(Z)), _STYLE.mothers), samples)
     for _ in range(3):  # the prior on the slopes loosens at each pass, if the data ask for it
         fit = fit.refined(fit.network, 5)
-    network = grow(fit, _STYLE, log(fit.n + 1), np.random.default_rng(0), 1, len(Z) + n_parameters).network
+    network = grow(fit, _STYLE, 0.5 * log(fit.n + 1), np.random.default_rng(0), 2, len(Z) + 25).network
     return network.with_parameters(network.parameters + log(typical) * (np.arange(len(network.layout)) == 0))
 
 

@@ -2,16 +2,17 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..checks import Array
-from ._kernels import VALUES
+from .growth import EXACT
 from .intake import as_rows, unlabelled
 from .models import Output, Regression, importances
 from .network import Network
-from .noise import Noise, fit_log_variance
+from .noise import Noise
 from .refinement import Samples
 from .robust import screen, strays
 from .rows import Scaling, standardised
@@ -72,11 +73,9 @@ def fit_rows(points: Array, targets: Array, weights: Array, plan: Plan, robust: 
     Y = targets.reshape(len(targets), -1)
 
     def fitted(aside: Array) -> Regression:
+        used = weights[:, None] * ~aside * ~np.isnan(Y)
         model = regress(
-            points,
-            targets,
-            weights[:, None] * ~aside,
-            lambda start, rows: _learn(start, rows, plan, points.shape[1]),
+            Scaling.of(points, used.max(axis=1)), points, targets, used, partial(fit_swarm, plan=plan)
         )
         return replace(model, outliers=np.flatnonzero(aside.any(axis=1)))
 
@@ -86,51 +85,43 @@ def fit_rows(points: Array, targets: Array, weights: Array, plan: Plan, robust: 
     model = fitted(aside)
     # The swarm is a better judge than the screen was. Mostly it takes back rows at sharp features.
     for _ in range(2):
-        verdict = strays(model, points, Y) & (weights > 0)[:, None]
+        verdict = strays(model, points, Y, weights)
         if np.count_nonzero(verdict != aside) <= len(Y) // 500:
             break
         model, aside = fitted(verdict), verdict
     return model
 
 
-def _learn(start: Network, samples: Samples, plan: Plan, n_inputs: int) -> Swarm:
-    """The swarm. A row with missing cells is harder to predict, so a pilot finds how much less it should count."""
-    flags = samples.Z[[0, *range(1 + n_inputs, len(samples.Z))]]
-    if len(flags) > 1:
-        pilot = fit_swarm(start, samples, replace(plan, n_networks=1, charges=plan.charges[1:2]))
-        rows = pilot.held_rows
-        network = fit_log_variance(
-            flags.take(rows, 1), samples.y[rows] - pilot.held_outputs, samples.weights[rows], 0
-        )
-        logs = network.sweep(flags, VALUES)[0]
-        weights = samples.weights * np.exp(-np.clip(logs - network.parameters[0], 0, 6))
-        samples = replace(samples, weights=weights * samples.weights.sum() / weights.sum())
-    return fit_swarm(start, samples, plan)
+def regress(scaling: Scaling, points: Array, targets: Array, weights: Array, learn: Learner) -> Regression:
+    """Let ``learn`` find the networks of each output, and add what a model has besides.
 
-
-def regress(points: Array, targets: Array, weights: Array, learn: Learner) -> Regression:
-    """Standardise, let ``learn`` find the networks of each output, and add what a model has besides.
-
-    ``weights`` has a column for each output, or one for all.
+    ``weights`` has a column for each output, and is 0 where the target is missing.
     """
-    Y = targets.reshape(len(targets), -1)
-    weights = weights * ~np.isnan(Y)
-    used = weights.any(axis=1)
-    scaling = Scaling.of(points[used], weights[used].max(axis=1))
-    outputs, noises = [], []
+    Y, outputs, noises = targets.reshape(len(targets), -1), [], []
     for y, weight in zip(Y.T, weights.T, strict=True):
         samples, rows, center, scale = standardised(scaling, points, y.astype(float), weight)
         start = plane(samples)
         swarm = learn(start, samples)
         held = samples[swarm.held_rows]
         noises.append(Noise.of(held.Z, held.y - swarm.held_outputs, held.weights))
-        outputs.append(Output(tuple(swarm.members), start.parameters[1 : 1 + points.shape[1]], center, scale))
+        # A long tail goes far, so the plane is followed along it only as far as it fits as well as the swarm.
+        trend = start.parameters[1 : 1 + points.shape[1]].copy()
+        ours, flat = (held.deviance(f) + EXACT for f in (swarm.held_outputs, held.outputs(start)))
+        trend[scaling.warped] *= min(ours / flat, 1)
+        outputs.append(Output(tuple(swarm.members), swarm.shares, trend, center, scale))
 
     def shapes(at: Array) -> Array:
         Z, excess = scaling(at)
         return np.array([(output.values(Z, excess) - output.center) / output.scale for output in outputs])
 
-    shares, kinds = importances(shapes, points[rows[:1000]]), (targets.ndim == 2, targets.dtype == np.float32)
     return Regression(
-        scaling, tuple(outputs), shares, tuple(noises), *kinds, np.zeros(0, int), len(Y), unlabelled(Y)
+        scaling,
+        tuple(outputs),
+        importances(shapes, points[rows[:1000]]),
+        tuple(noises),
+        vector=targets.ndim == 2,
+        single=bool(targets.dtype == np.float32),
+        outliers=np.zeros(0, int),
+        n_rows=len(Y),
+        n_unlabelled=unlabelled(Y),
     )

@@ -14,19 +14,20 @@ import numpy as np
 from ..checks import Array
 from ._kernels import VALUES
 from .candidates import Style
-from .growth import EXACT, Fit, O, advance
+from .growth import EXACT, Fit, advance
 from .models import Regression
 from .network import Network
 from .noise import fit_log_variance
 from .refinement import Samples
-from .rows import Scaling, standardised
-from .swarm import Plan, rounded
+from .rows import Scaling, standard, standardised
+from .swarm import Plan, plane, rounded
 
 #: An outlier is further from the fit than this many local standard deviations of the noise...
 THRESHOLD = 4.0
 #: ...and than this share of the target's own, or exact data would have outliers at the rounding error.
 NEGLIGIBLE = 0.02
 _REACH = 2.5  # in standard deviations of the target without its outliers
+_MAJORITY = 0.68  # of the rows are taken to be good, at the least
 _MEMBERS, _MOST_ROWS = 6, 3000
 
 
@@ -41,23 +42,27 @@ def _spread(residuals: Array) -> float:
 
 
 def _core(values: Array) -> tuple[float, float]:
-    """The middle of the shortest half of the values, and their `_spread` about it, which is never 0."""
+    """The mean and standard deviation, never 0, of the values that the densest half of them can reach."""
     ordered, half = np.sort(values), len(values) // 2
     first = (ordered[half:] - ordered[: len(values) - half]).argmin()
-    center = float(np.median(ordered[first : first + half + 1]))
-    others = values[values != center] - center
-    unit = np.median(abs(others)) if len(others) else 1.0
-    return center, unit * (_spread(np.clip((values - center) / unit, -1e6, 1e6)) or 1.0)
+    core = ordered[first : first + half + 1]
+    for _ in range(20):
+        center, scale = standard(core, np.ones(len(core)))
+        distances = abs(values - center)
+        reach = _REACH * abs(scale) * (core.min() < core.max())
+        core = values[distances <= max(reach, np.quantile(distances, _MAJORITY))]
+    core = core if core.min() < core.max() else values
+    return standard(core, np.ones(len(core)))
 
 
 def _remote(column: Array) -> Array:
-    """Leverage points: a minority cut off from the rest by a gap of more than half the width of that rest."""
+    """Leverage points: a minority cut off from the rest by a gap of most of the width of that rest."""
     ordered = np.sort(column[~np.isnan(column)])
     low, high = len(ordered) * 7 // 20, len(ordered) * 13 // 20
     if len(np.unique(ordered[low:high])) < 5:  # codes and counts have gaps by nature
         return np.zeros(len(column), dtype=bool)
     while True:
-        reach = (ordered[high] - ordered[low]) * (0.5 if high - low > len(ordered) // 2 else 2)
+        reach = (ordered[high] - ordered[low]) * (0.75 if high - low > len(ordered) // 2 else 2)
         gaps = np.flatnonzero(np.diff(ordered) > reach)
         wider = gaps[gaps < low].max(initial=-1) + 1, gaps[gaps >= high].min(initial=len(ordered) - 1)
         if wider == (low, high):
@@ -68,63 +73,86 @@ def _remote(column: Array) -> Array:
 def _reweighted(network: Network, samples: Samples, reach: float) -> tuple[Fit, float]:
     """The network on the samples under Cauchy weights, and twice the negative log-likelihood behind those."""
     residuals = samples.y - samples.outputs(network)
-    width = O.get("cw", 1.5) * _spread(residuals) + np.sqrt(EXACT)
+    width = 1.5 * _spread(residuals) + np.sqrt(EXACT)
     ratios = 1 + (np.minimum(abs(residuals), reach) / width) ** 2
     weights = samples.weights * ((abs(residuals) < reach) / ratios + 1e-9)
     misfit = 2 * (samples.weights * np.log(ratios * width)).sum()
     return Fit(network, replace(samples, weights=weights)), float(misfit)
 
 
+def _settle(network: Network, samples: Samples, reach: float) -> tuple[Fit, float, float]:
+    """Reweight and refine a few times. Returns what `_reweighted` does, and the reach that now applies."""
+    for _ in range(4):
+        fit = _reweighted(network, samples, reach)[0]
+        network, near = fit.refined(network, 2).network, fit.samples.weights > 1e-8
+        reach = _REACH * max(samples.y[near].std() if near.any() else 0.0, 1.0)
+    return *_reweighted(network, samples, reach), reach
+
+
 def _climb(samples: Samples, style: Style, mothers: tuple[str, ...], seed: Any) -> Network:
     """One network, grown without the outliers' help. The core of the target is at 0, with a spread of 1."""
-    network, rng = Network.affine(np.zeros(len(samples.Z)), mothers), np.random.default_rng(seed)
-    charge, best, idle = O.get("rc", 0.8) * log(samples.weights.sum() + 1), (np.inf, network), 0
-    while idle < 3 and len(network.layout) < len(samples.Z) + min(len(samples) // 5, 150):
-        if best[0] < np.inf:
-            network = advance(fit, style, charge, rng).network
-        for _ in range(4):
-            near = abs(residuals := samples.y - samples.outputs(network)) <= 3 * _spread(residuals)
-            reach = _REACH * max(samples.y[near].std(), 1.0)
-            fit, misfit = _reweighted(network, samples, reach)
-            network = fit.refined(network, 2).network
-        fit, misfit = _reweighted(network, samples, reach)
-        score = misfit + charge * len(network.layout)
-        idle = 0 if score < best[0] - 2 else idle + 1
-        best = min(best, (score, network), key=lambda entry: entry[0])
-    return best[1]
+    rng, charge = np.random.default_rng(seed), 0.8 * log(samples.weights.sum() + 1)
+    fit, misfit, reach = _settle(Network.affine(np.zeros(len(samples.Z)), mothers), samples, _REACH)
+    best, lowest, idle = fit.network, misfit + charge * len(samples.Z), 0
+    while idle < 3 and len(fit.network.layout) < len(samples.Z) + min(len(samples) // 8 - 3, 150):
+        fit, misfit, reach = _settle(advance(fit, style, charge, rng).network, samples, reach)
+        score = misfit + charge * len(fit.network.layout)
+        idle = 0 if score < lowest - 2 else idle + 1
+        if score < lowest:
+            best, lowest = fit.network, score
+    return best
+
+
+def leverage_points(points: Array, usable: Array) -> Array:
+    """A mask of the usable rows that lie far outside the others, in any input."""
+    remote = np.zeros(len(points), dtype=bool)
+    remote[usable] = np.any([_remote(column) for column in points[usable].T], axis=0)
+    return remote & (remote.sum() < (1 - _MAJORITY) * usable.sum())
+
+
+def _verdict(residuals: Array, deviations: Array, usable: Array, remote: Array) -> Array:
+    """The rows that are too far from a fit. NaN is no evidence."""
+    sizes = (abs(residuals) - NEGLIGIBLE) / deviations
+    # The more outliers there are, the likelier it is that a doubtful row is one of them.
+    strays = usable & (sizes > THRESHOLD)
+    strays = usable & (sizes > THRESHOLD - min(5 * strays.sum() / usable.sum(), 0.6))
+    # If most leverage points disagree with the rest, the others agree by chance.
+    return strays | (remote & (2 * strays[remote].sum() > remote.sum()))
 
 
 def screen(points: Array, y: Array, weights: Array, plan: Plan) -> Array:
     """A mask of the rows whose target disagrees with the rest."""
     usable = (weights > 0) & ~np.isnan(y)
-    trusted = usable.copy()
-    trusted[usable] = ~np.any([_remote(column) for column in points[usable].T], axis=0)
-    trusted = trusted if 2 * trusted.sum() > usable.sum() else usable
-    scaling = Scaling.of(points[trusted], weights[trusted])
+    remote = leverage_points(points, usable)
+    trusted = usable & ~remote
+    scaling = Scaling.of(points, weights * trusted)
     samples, rows, _, _ = standardised(scaling, points, y, weights * trusted)
     center, spread = _core(y[rows])
-    y = np.clip((y - center) / spread, -1e6, 1e6)
-    samples = rounded(replace(samples, y=y[rows])[np.arange(min(len(rows), _MOST_ROWS))])
+    y, rows = np.clip((y - center) / spread, -1e6, 1e6), rows[:_MOST_ROWS]
+    samples = rounded(replace(samples[np.arange(len(rows))], y=y[rows]))
     jobs = [
         (samples, plan.styles[k % len(plan.styles)], plan.mothers, (plan.seed, k)) for k in range(_MEMBERS)
     ]
     members = plan.run(_climb, jobs, "Looking for outliers")
-    Z = scaling(points)[0]
+    Z, excess = scaling(points)
     residuals = y - np.median([member.sweep(Z, VALUES)[0] for member in members], axis=0)
-    rows = rows[:_MOST_ROWS]
-    limit = np.full(len(y), THRESHOLD * _spread(residuals[rows]) + NEGLIGIBLE)
+    deviations = np.full(len(y), _spread(residuals[rows]) + NEGLIGIBLE / 10)
     for _ in range(3):  # where the noise is larger, the limit moves out step by step
-        kept = abs(residuals[rows]) <= limit[rows]
-        network = fit_log_variance(Z.take(rows[kept], 1), residuals[rows[kept]], samples.weights[kept])
-        logs = network.sweep(Z, VALUES)[0]
-        limit = THRESHOLD * np.exp(np.minimum(logs, logs[rows[kept]].max()) / 2) + NEGLIGIBLE
-    return usable & (abs(residuals) > limit)
+        kept = abs(residuals[rows]) <= 3.2 * deviations[rows]
+        logs = fit_log_variance(Z.take(rows[kept], 1), residuals[rows[kept]], samples.weights[kept]).sweep(
+            Z, VALUES
+        )[0]
+        deviations = np.exp(np.clip(logs, logs[rows].min(), logs[rows[kept]].max()) / 2) + NEGLIGIBLE / 10
+    if remote.any():  # a good leverage point lies on the plane through the others
+        trend = plane(samples[np.flatnonzero(kept)]).parameters[1 : 1 + len(excess)]
+        residuals -= (trend[:, None] * excess).sum(axis=0)
+    return _verdict(residuals, deviations, usable, remote)
 
 
-def strays(model: Regression, points: Array, Y: Array) -> Array:
+def strays(model: Regression, points: Array, Y: Array, weights: Array) -> Array:
     """An (n, m) mask of the targets that lie too far from a fitted model."""
-    Z, excess = model.scaling(points)
-    errors = np.array(
-        [(y - output.values(Z, excess)) / output.scale for y, output in zip(Y.T, model.outputs, strict=True)]
-    )
-    return (abs(errors) > THRESHOLD * np.sqrt([noise(Z) for noise in model.noises]) + NEGLIGIBLE).T
+    (Z, excess), masks = model.scaling(points), []
+    for y, output, noise in zip(Y.T, model.outputs, model.noises, strict=True):
+        usable, residuals = (weights > 0) & ~np.isnan(y), (y - output.values(Z, excess)) / output.scale
+        masks.append(_verdict(residuals, np.sqrt(noise(Z)), usable, leverage_points(points, usable)))
+    return np.column_stack(masks)
