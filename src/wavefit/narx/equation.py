@@ -1,6 +1,7 @@
 """Finding one output's equation: linear models first, then a swarm of networks grown from them."""
 
 from dataclasses import dataclass, replace
+from itertools import combinations
 from typing import Self
 
 import numpy as np
@@ -11,7 +12,7 @@ from ..scattered.growth import EXACT
 from ..scattered.network import Network
 from . import linear
 from .regressors import average, rewired, slopes, used
-from .search import Search, better, thinned
+from .search import LENIENT, STRICT, Search, better, thinned
 from .trial import Data, Trial, correlation_time, widened
 
 #: Each member's start, as a place in `linear.ORDERS` or None for the best, and the memory of its first stage.
@@ -70,7 +71,8 @@ class Equation:
         task, network, trial = self.task, self.network, self.task.trial(search)
 
         def further(k: int) -> Network:
-            return task.search(self.hints, 1, k).grow(trial.fit(self.committee[k]), 15, 3).network
+            strictness = LENIENT if self.doubtful else STRICT
+            return task.search(self.hints, 1, k).grow(trial.fit(self.committee[k]), 15, 3, strictness).network
 
         if members := map_jobs(further, range(len(self.committee)), task.workers, "Refining networks"):
             if self.doubtful and len(members) > 2:
@@ -148,14 +150,15 @@ def _consensus(members: list[Network], task: Task, data: Data) -> Trial:
     any of them. A network that is fitted to it keeps that safety, and runs as fast as one member.
     """
     measured, records = np.vstack(data.records), list(data.records)
-    low, high = measured.min(axis=0), measured.max(axis=0)
+    low, high, box = measured.min(axis=0), measured.max(axis=0), widened(measured)
+    pairs = [average(list(pair)) for pair in combinations(members, 2)]  # each steadies the other in the loop
     for k, (gain, offset) in enumerate(VARIATIONS[: max(10_000 // len(measured), 2)]):
         varied = [
             np.clip(record[:: 1 if k % 2 else -1] * gain + offset, low, high) for record in data.records
         ]
-        trial = task.trial(replace(data, records=varied))
+        trial = replace(task.trial(replace(data, records=varied)), box=box)
         signals = trial.signals.copy()
-        signals[:, task.output] -= np.median([trial.residuals(member) for member in members], axis=0)
+        signals[:, task.output] -= np.median([trial.residuals(pair) for pair in pairs], axis=0)
         records += np.split(signals, np.cumsum([len(record) for record in varied[:-1]], dtype=int))
-    trial, (bottom, top) = task.trial(replace(data, records=records)), widened(measured)[task.output]
+    trial, (bottom, top) = task.trial(replace(data, records=records)), box[task.output]
     return replace(trial, scored=trial.scored * ((bottom <= trial.y) & (trial.y <= top)))

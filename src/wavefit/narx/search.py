@@ -15,6 +15,10 @@ from .trial import SimulationFit
 
 MOTHERS = ("bump", "step", "ramp")
 STYLE = Style(("bump", "step", "step", "ramp"), forms=(0.65, 0.3, 0.05, 0), factors=(0.1, 0.45, 0.38, 0.07))
+#: What a parameter must earn, as a multiple of the Bayesian criterion's log n. It was picked from many, so
+#: a network that stands alone is strict. One that will be averaged with others can afford to be lenient.
+GS = 0.3
+STRICT, LENIENT = 1.1, 0.6
 
 
 def ridges(fit: SimulationFit, hints: Array, rng: np.random.Generator) -> Network:
@@ -39,7 +43,7 @@ def ridges(fit: SimulationFit, hints: Array, rng: np.random.Generator) -> Networ
     steepness = rng.choice([-0.5, 0.5], count) * 20 ** rng.random(count) / (along.std(axis=1) + 1e-9)
     layout, parameters = [], []
     mothers = rng.integers(len(MOTHERS), size=count)
-    gains = rng.choice(fit.inputs, count) * (rng.random(count) < 0.3)
+    gains = rng.choice(fit.inputs, count) * (rng.random(count) < GS)
     for w, center, k, mother, gain in zip(directions, centers, steepness, mothers, gains, strict=True):
         layout += [(WEIGHT, gain, 0), (SHIFT, mother, 0), *((TERM, i, 0) for i in np.flatnonzero(w))]
         parameters += [0, -k * center, *(k * w[w != 0])]
@@ -85,7 +89,7 @@ def pruned(fit: SimulationFit, charge: float) -> SimulationFit:
 
 def thinned(fit: SimulationFit) -> SimulationFit:
     """Try the network without each wavelon in turn. That finds what the estimates of `pruned` miss."""
-    charge = _charge(fit)
+    charge = STRICT * np.log(fit.n)
     for k in range(len(fit.network.weight_rows) - 1, 0, -1):
         others = np.delete(np.arange(len(fit.network.weight_rows)), k)
         if (
@@ -98,13 +102,8 @@ def thinned(fit: SimulationFit) -> SimulationFit:
     return fit
 
 
-def better(first: SimulationFit, second: SimulationFit) -> SimulationFit:
-    return first if first.advantage(second, _charge(first)) >= 0 else second
-
-
-def _charge(fit: SimulationFit) -> float:
-    """What a parameter must earn: a little above the Bayesian criterion's, as it was picked from many."""
-    return 1.1 * np.log(fit.n)
+def better(first: SimulationFit, second: SimulationFit, strictness: float = STRICT) -> SimulationFit:
+    return first if first.advantage(second, strictness * np.log(first.n)) >= 0 else second
 
 
 @dataclass(frozen=True)
@@ -115,9 +114,11 @@ class Search:
     limit: int
     rng: np.random.Generator
 
-    def grow(self, fit: SimulationFit, rounds: int, patience: int) -> SimulationFit:
+    def grow(
+        self, fit: SimulationFit, rounds: int, patience: int, strictness: float = STRICT
+    ) -> SimulationFit:
         """Add, refine and prune, until ``patience`` rounds in a row bring nothing."""
-        charge, idle = _charge(fit), 0
+        charge, idle = strictness * np.log(fit.n), 0
         best = fit = fit.refined(fit.network, 10)
         for _ in range(rounds):
             if idle >= patience or fit.network.n_wavelons >= self.limit or fit.deviance < EXACT * fit.n:
@@ -126,10 +127,10 @@ class Search:
                 proposal(fit, self.hints, charge, self.rng),
                 extend(fit, STYLE, charge, self.rng, 1),
             )
-            fit = better(fit.refined(ours, 5), fit.refined(engines, 5))
+            fit = better(fit.refined(ours, 5), fit.refined(engines, 5), strictness)
             fit = pruned(fit.refined(fit.network, 10), charge)
             idle = 0 if fit.advantage(best, charge) > 2 else idle + 1
-            best = better(fit, best)
+            best = better(fit, best, strictness)
             if idle % 2 == 0:  # a round that did not pay gets one more, as two wavelons may pay together
                 fit = best
         return best

@@ -16,6 +16,7 @@ from .model import system, warm_up
 
 #: How far beyond the training range the networks apply, as a share of that range.
 MARGIN = 0.25
+RIDGE, POWER, AFF = 10, 0.5, 0.1
 
 
 def widened(signals: Array) -> Array:
@@ -50,6 +51,8 @@ class Trial:
         1 for the samples whose errors count, and 0 for the rest.
     linear_feedback : bool
         Whether wavelons are barred from reading the output's own past.
+    box : (channels, 2) array, optional
+        A range to which the regressors are held.
     """
 
     signals: Array
@@ -58,6 +61,7 @@ class Trial:
     memory: Array
     scored: Array
     linear_feedback: bool
+    box: Array | None = None
 
     @classmethod
     def of(cls, data: Data, output: int, regressors: Array, linear_feedback: bool = False) -> Self:
@@ -88,14 +92,11 @@ class Trial:
 
     @lazy
     def _wiring(self) -> tuple[Array, Array, Array]:
-        """Signals and regressors with the simulated channel in front, and limits that never act."""
+        """Signals and regressors with the simulated channel in front, and their limits."""
         channel, lag = self.regressors.T
         regressors = np.column_stack([np.where(channel == self.output, 0, channel + 1), lag])
-        return (
-            np.column_stack([self.y, self.signals]),
-            regressors,
-            np.tile([-np.inf, np.inf, 0], (len(lag), 1)),
-        )
+        box = np.tile([-np.inf, np.inf], (len(lag), 1)) if self.box is None else self.box[channel]
+        return np.column_stack([self.y, self.signals]), regressors, np.column_stack([box, 0 * lag])
 
     def residuals(self, network: Network, Z: Array = _kernels.NO_REGRESSORS) -> Array:
         """The scored errors, which are huge after a divergence. The regressors go to ``Z``."""
@@ -140,7 +141,7 @@ class SimulationFit(Fit):
     @lazy
     def inflation(self) -> float:
         """Correlated errors are weaker evidence. Some of the correlation is misfit, hence only the root."""
-        return correlation_time(self.residuals) ** 0.5
+        return correlation_time(self.residuals) ** POWER
 
     @lazy
     def dispersion(self) -> float:
@@ -154,11 +155,11 @@ class SimulationFit(Fit):
     def _prior(self, network: Network) -> Array:
         """The engine's prior, but on a wavelon's whole effect too, which a slow loop makes far above its weight."""
         # Neighbouring lags are nearly collinear, so even a good linear part has large coefficients.
-        precisions = np.where(network.affine_rows, 0.1 * self.dispersion, super()._prior(network))
+        precisions = np.where(network.affine_rows, AFF * self.dispersion, super()._prior(network))
         wavelons = ~network.affine_rows[network.weight_rows]
         effects = self.propagated(network.sweep(self.samples.Z, engine.COLUMNS)[wavelons])
         precisions[network.weight_rows[wavelons]] += (
-            10 * self.dispersion * self.inflation * effects.var(axis=1)
+            RIDGE * self.dispersion * self.inflation * effects.var(axis=1)
         )
         return precisions
 
