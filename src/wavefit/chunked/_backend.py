@@ -6,7 +6,7 @@ import secrets
 import shutil
 import tempfile
 import weakref
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextvars import Context
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,8 +16,8 @@ import numpy as np
 
 from ..checks import Array
 from ..grid.tiles import Box, InMemory, Work
-from ._lazy import Cuts, Lazy, Tally, box_size, mapped
-from ._recipes import extent, within
+from ._lazy import Lazy, box_size, mapped
+from ._recipes import Cuts, extent, within
 from ._tasks import collect, settle
 
 
@@ -44,6 +44,11 @@ class OnDask:
             return Context().run(InMemory().map, work, arrays, halo, grain, zoom, shape)  # with no progress
         return mapped(work, arrays, halo, grain, zoom, shape, arrays[0].dtype)
 
+    def scan(self, work: Callable[[Array], Any], array: Any) -> list[Any]:
+        if isinstance(array, np.ndarray):
+            return [work(array)]
+        return collect("Measuring", lambda block, box: work(block), array.to_dask())
+
     def keep(self, array: Any, label: str = "Preparing") -> Any:
         if isinstance(array, np.ndarray):
             return array
@@ -52,7 +57,8 @@ class OnDask:
         if self.scratch is None:
             return Lazy.of(settle(label, array.to_dask())[0])
         spill = _Spill(self.scratch, array.cuts(), array.dtype)
-        return Lazy.of(spill, tally=Tally.join(collect(label, spill.write, array.to_dask())))
+        collect(label, spill.write, array.to_dask())
+        return Lazy.of(spill)
 
 
 def _is_small(shape: Sequence[int]) -> bool:
@@ -84,13 +90,12 @@ class _Spill:
     def _path(self, box: Box) -> Path:
         return self.folder / f"{'_'.join(str(part.start) for part in box)}.npy"
 
-    def write(self, block: Array, box: Box) -> Tally:
+    def write(self, block: Array, box: Box) -> None:
         draft = (
             self.folder / f"{secrets.token_hex(8)}.npy"
         )  # a task may be run again while its result is read
         np.save(draft, block)
         draft.replace(self._path(box))
-        return Tally.of(block, box)
 
     def __getitem__(self, box: Box) -> Array:
         result = np.empty(extent(box), self.dtype)

@@ -98,7 +98,7 @@ def gap_codes(array: Any) -> list[float]:
     return [code for code in codes if code is not None and not np.isnan(code)]
 
 
-def create_zarr(path: Path, source: Path, like: Any, chunks: tuple[int, ...]) -> Any:
+def create_zarr(path: Path, source: Path, like: Any, chunks: Any) -> Any:
     """An empty array like the source's, in a copy of the group around it if there is one."""
     if isinstance(like, NpyFile):
         return zarr.create_array(path, shape=like.shape, dtype=like.dtype.newbyteorder("="), chunks=chunks)

@@ -33,7 +33,7 @@ class Findings(NamedTuple):
 def denoise(
     values: Any,
     *,
-    axes: Axes | str | Sequence[str] = None,
+    axes: Any = None,
     fill: bool = False,
     **keywords: Any,
 ) -> Any:
@@ -47,7 +47,7 @@ def denoise(
     ----------
     values : Dask array, Zarr array or xarray.DataArray
         In chunks of any size.
-    axes : optional
+    axes : int, str or a sequence of them, optional
         As in `wavefit.denoise`. For a DataArray, names of dimensions will do.
     fill, sigma, noise, robust, effort, network
         As in `wavefit.denoise`.
@@ -121,13 +121,14 @@ def _by_halo(array: da.Array, fill: bool, settings: Settings, backend: OnDask) -
     if backend.scratch:
         whole_chunks = math.prod(array.chunksize) <= 4 * box_size(array.size)
         values = backend.keep(Lazy.of(array, array.chunksize if whole_chunks else None), "Reading")
-    n_gaps = Lazy.of(values).tally.n_gaps
-    if fill and n_gaps == array.size:
-        raise ValueError("values has no number to fill the gaps from: all of it, or of one channel, is NaN.")
     found = restore(values, settings, backend)
-    result = np.where(np.isnan(values), np.nan, found.estimate) if n_gaps and not fill else found.estimate
-    n_spikes = 0 if found.spikes is None else Lazy.of(found.spikes).tally.n_true
-    return Lazy.of(result).to_dask(), Findings([found.noise], n_gaps, n_spikes)
+    if fill and found.n_gaps == array.size:
+        raise ValueError("values has no number to fill the gaps from: all of it, or of one channel, is NaN.")
+    result = (
+        np.where(np.isnan(values), np.nan, found.estimate) if found.n_gaps and not fill else found.estimate
+    )
+    n_spikes = 0 if found.spikes is None else int(sum(backend.scan(np.count_nonzero, found.spikes)))
+    return Lazy.of(result).to_dask(), Findings([found.noise], found.n_gaps, n_spikes)
 
 
 def _checked(block: Array, block_info: Any) -> Array:

@@ -4,7 +4,7 @@ import itertools
 import math
 import os
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
@@ -26,7 +26,7 @@ from ._backend import OnDask, check_room
 from ._lazy import box_size
 from ._stores import NpyFile, create_zarr, gap_codes, open_array
 from ._tasks import each_block, settle
-from .arrays import Axes, estimate
+from .arrays import Axes, Findings, estimate
 
 
 def denoise_file(
@@ -69,21 +69,12 @@ def denoise_file(
     stored, threads = open_array(source), count_workers(workers)
     _check_target(source, target)
     # Two boxes at a time keep memory bounded on any machine. Other cores share the tiles within them.
-    settings = Settings(workers=workers or 1 if scheduler else -(-threads // 2), **keywords)
-    codes, size = [*gap_codes(stored), *missing], math.prod(stored.shape)
-    floats = as_numbers(np.empty(0, stored.dtype), str(source))
-    check_room(
-        target.parent,
-        int(size * (stored.dtype.itemsize + 1.3 * floats.itemsize)),
-        "Make room, or write elsewhere.",
-    )
+    settings = Settings(workers=(workers or 1) if scheduler else -(-threads // 2), **keywords)
+    codes = [*gap_codes(stored), *missing]
+    array = _as_dask(stored, codes)
+    needed = array.size * stored.dtype.itemsize + 1.3 * array.nbytes  # the output, a copy, its coarse bands
+    check_room(target.parent, int(needed), "Make room, or write elsewhere.")
     with _workshop(target) as folder, _computing(scheduler, min(threads, 2), target):
-        limit = box_size(size) * floats.itemsize
-        chunks = da.core.normalize_chunks(
-            "auto", stored.shape, limit, floats.dtype, previous_chunks=stored.chunks
-        )
-        array = da.from_array(stored, chunks, name=False, inline_array=True, meta=np.empty(0, stored.dtype))
-        array = array.map_blocks(partial(_with_gaps, codes), dtype=floats.dtype, meta=floats)
         result, findings = estimate(array, axes, fill, settings, OnDask(folder))
         draft = folder / "draft"
         if target.suffix.lower() == ".npy":
@@ -91,9 +82,25 @@ def denoise_file(
         else:
             output = create_zarr(draft, source, stored, result.chunksize)
         _, findings = settle("Denoising", each_block(partial(_write, output, codes), result), findings)
-        noises, gaps, spikes = zip(*findings.compute().ravel(), strict=True)
+        summary = _summarise(findings.compute().ravel(), stored.shape)
         _publish(draft, target)
-    return Report(result, [*itertools.chain(*noises)], sum(gaps), np.broadcast_to(0, sum(spikes))).summary()
+    return summary
+
+
+def _as_dask(stored: Any, codes: Sequence[float]) -> da.Array:
+    """Floats with NaN for the codes, in blocks of whole chunks."""
+    floats = as_numbers(np.empty(0, stored.dtype), "The input")
+    limit = box_size(math.prod(stored.shape)) * floats.itemsize
+    chunks = da.core.normalize_chunks("auto", stored.shape, limit, floats.dtype, stored.chunks)
+    array = da.from_array(stored, chunks, name=False, inline_array=True, meta=np.empty(0, stored.dtype))
+    return array.map_blocks(partial(_with_gaps, codes), dtype=floats.dtype, meta=floats)
+
+
+def _summarise(findings: Iterable[Findings], shape: tuple[int, ...]) -> dict[str, Any]:
+    """The summary of a `Report`, which reads only the sizes of its arrays."""
+    noises, gaps, spikes = zip(*findings, strict=True)
+    values, places = np.broadcast_to(0, shape), np.broadcast_to(0, sum(spikes))
+    return Report(values, [*itertools.chain(*noises)], sum(gaps), places).summary()
 
 
 def _check_target(source: Path, target: Path) -> None:
