@@ -52,7 +52,7 @@ def fit_floor(high: Array, middles: Array, quiet: Array, counts: Array, models: 
         least = min(least, deviances[m])
     floor, noisy, clean = 0.0, 0.0, 0.0
     for m in range(len(models)):
-        odds = np.exp((least - deviances[m]) / 2)
+        odds = np.exp((least - deviances[m]) * 0.8)  # sharper than Bayes, or short records are underrated
         floor += odds * table[m, 2] * floors[m]
         noisy, clean = noisy + odds * table[m, 2], clean + odds * (1 - table[m, 2])
     floor = floor / (noisy + clean) if noisy > clean else 0.0

@@ -10,8 +10,8 @@ from ..checks import Array, as_floats
 from .denoiser import Effort, NoiseName, report, restore_along
 from .function import GridFunction, as_coords
 from .pyramid import Denoiser
-from .restoration import Restored, Settings, deviation
-from .tiles import InMemory
+from .restoration import Settings
+from .spread import predictive_spread
 
 if TYPE_CHECKING:
     from .besov_activations import Rearrangement
@@ -115,27 +115,8 @@ def fit_nodes(
     spikes = np.unravel_index(facts.spikes, array.shape)
     spikes = tuple(array.shape[a] - 1 - i if a in flipped else i for a, i in enumerate(spikes))
     summary = facts.summary()
-    spreads = [(index, _spread(array[index], part)) for index, part in found]
-    even = len(spreads) == np.prod(array.shape[len(coords) :]) and all(np.ndim(s) == 0 for _, s in spreads)
-    spread = np.zeros((1,) * len(coords) + array.shape[len(coords) :] if even else array.shape)
-    for index, part in spreads:
-        spread[... if spread.size == 1 else index if not even else (..., index[-1])] = part
+    spread = predictive_spread(array, estimate, len(coords), found)
     del summary["n_spikes"]
     return GridFunction(
         estimate, coords, spread, spikes=np.sort(np.ravel_multi_index(spikes, array.shape)), **summary
     )
-
-
-def _spread(values: Array, part: Restored) -> Any:
-    """The standard deviation of a new observation about the estimate.
-
-    An estimate that uses up a share of the samples' freedom leaves residuals that much too small, and errs by
-    about as much itself.
-    """
-    if not part.noise.sigma:
-        return 0.0
-    noise = deviation(part.estimate, part.noise, InMemory())
-    residuals = (values - part.estimate) / noise
-    used = ~np.isnan(residuals) if part.spikes is None else ~np.isnan(residuals) & ~part.spikes
-    left = float(np.mean(residuals[used] ** 2, dtype=float))
-    return noise * max(2 - left, left) ** 0.5

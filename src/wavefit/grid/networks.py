@@ -126,7 +126,7 @@ class Swarm(Network):
     weights : sequence of float, optional
         Fixed weights, in place of learned ones. Learning drops the members whose weight is zero.
     handicaps : sequence of float, optional
-        A member must lower the risk by about this share before it is admitted.
+        A member is admitted only if it lowers the risk by about this many standard errors.
     sparsity : float, optional
         If given, the members must be `Layer`s, and at each place a member's weight is divided by the fourth
         power of this number plus its density of active neurons there: the shortest description wins.
@@ -171,9 +171,8 @@ class Swarm(Network):
         residuals = ((plain - tile.values[:n]) * probe.core).astype(float)
         products = np.einsum("mi,ki->mk", residuals, residuals)
         # The estimate of risk is itself noisy. A ridge of that size keeps members that it cannot tell apart.
-        least = max(freedom.min(), 1.0)
-        ridge = np.sqrt(least) / 2 * np.eye(len(products))
-        penalties = least * np.array(self.handicaps or 0.0) / 2
+        error = max(freedom.min(), 1.0) ** 0.5
+        ridge, penalties = error / 2 * np.eye(len(products)), error / 2 * np.array(self.handicaps or 0.0)
         weights = _kernels.minimise_on_simplex(products + ridge, freedom + penalties)
         return np.maximum(weights - 0.04 * weights.max(), 0).tolist()
 

@@ -128,7 +128,8 @@ def _fit_bins(samples: Array, weights: Array, nodes: Array, bins: Array, setting
     gathered = totals.max(axis=0)
     usual = np.quantile(gathered[gathered > 0], 0.7)
     trust = np.minimum(gathered / usual, 1).astype(samples.dtype)
-    ties = (usual / np.median(weights)) ** 0.5  # a node's mean is this much less noisy than a sample
+    # The nodes that the noise is measured from are this much less noisy than a typical sample.
+    ties = float(np.mean(np.median(weights) / gathered[trust >= 0.5])) ** -0.5
     settings = replace(settings, sigma=settings.sigma and settings.sigma / ties)
     f = fit_nodes(means, (nodes,), settings, None if trust.min() == 1 else trust)
     return replace(f, spread=np.asarray(f.spread) * ties, sigma=f.sigma * ties)

@@ -18,7 +18,7 @@ from .refill import Refill
 from .tiles import Backend, Box, survey
 
 _NOISES = dict.fromkeys(("auto", "white", "colored", "varying", "poisson"))
-_PATCHES = {"full": 1024, "fast": 192}
+_PATCHES = {"full": 1024, "fast": 256}
 _COMFORTABLE = {4: (1e-15, 1e15, 1e2), 8: (1e-140, 1e140, 1e5)}  # by item size: range, size, their ratio
 _SPIKE = 3.7  # noise levels
 
@@ -74,7 +74,7 @@ def restore(values: Any, settings: Settings, backend: Backend, weights: Any = No
         return _restore_in_other_units(values, *shift, settings, backend, weights)
     filled = bridge(values, backend, settings.workers) if n_gaps else values
     if settings.robust:
-        spikes = _find_spikes(values, filled, low, high - low, settings, backend)
+        spikes = backend.keep(_find_spikes(values, filled, low, high - low, settings, backend))
         sound = restore(np.where(spikes, np.nan, values), replace(settings, robust=False), backend, weights)
         return Restored(sound.estimate, sound.noise, n_gaps, spikes)
     trusted = values if weights is None else np.where(weights >= 0.5, values, np.nan)
@@ -106,7 +106,7 @@ def _find_spikes(
     outstanding = stand_out(filled, 2.5, backend) > 0
     noise = _find_noise(np.where(outstanding, np.nan, values), filled, low, span, quick)
     floor = 0 if noise.sigma else 1e-3 * span
-    suspects = stand_out(filled, 1.0, backend) > 3 * deviation(filled, noise, backend) + floor
+    suspects = backend.keep(stand_out(filled, 1.0, backend) > 3 * deviation(filled, noise, backend) + floor)
     trial = restore(np.where(suspects, np.nan, values), quick, backend)
     return suspects & (
         abs(values - trial.estimate) > _SPIKE * deviation(trial.estimate, trial.noise, backend) + floor
