@@ -133,11 +133,21 @@ def test_wavelons_of_every_mother(table):
     X, _, model = table
     rng = np.random.default_rng(0)
     members = tuple(random_network(mother, rng) for mother in MOTHERS)
-    model = replace(model, outputs=(replace(model.outputs[0], members=members),))
+    model = replace(
+        model,
+        outputs=(replace(model.outputs[0], members=members, shares=rng.dirichlet(np.ones(len(members)))),),
+    )
     layer = nn.Wavelons(model)
     assert_same_function(layer, model, X)
     layer(torch.tensor(X)).sum().backward()
     assert all(parameter.grad.isfinite().all() for parameter in layer.parameters())
+
+
+def test_wavelons_follow_a_long_tailed_input():
+    x = np.random.default_rng(0).lognormal(0, 2.5, 200)
+    model = wf.fit(x, np.sin(np.log(x)), method="constructive")
+    assert model.scaling.warped.size
+    assert_same_function(nn.Wavelons(model), model, 1.1 * x)
 
 
 def test_wavelons_give_a_classifiers_logits():

@@ -1,3 +1,3 @@
 from .classifier import WaveletClassifier as WaveletClassifier
-from .regressor import WaveletRegressor as WaveletRegressor
 from .density import WaveletDensity as WaveletDensity
+from .regressor import WaveletRegressor as WaveletRegressor

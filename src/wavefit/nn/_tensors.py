@@ -3,7 +3,7 @@
 A step is a few matrix products. Convolutions are avoided because cuDNN rounds them to TF32 by default.
 """
 
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -72,11 +72,9 @@ def _tiles(step: Step, device: torch.device, dtype: torch.dtype) -> list[_Tiles]
     edges = step.head, step.interior_rows(count * _TILE, rest), step.tail
     weights = torch.block_diag(*(torch.tensor(block.weights) for block in edges)).numpy()
     rim = Block(np.concatenate([b.rows for b in edges]), np.concatenate([b.columns for b in edges]), weights)
+    place = partial(torch.tensor, device=device)
     return [
-        _Tiles(
-            *(torch.tensor(index, device=device) for index in block[:2]),
-            torch.tensor(block[2]).to(device, dtype),
-        )
+        _Tiles(place(block.rows), place(block.columns), place(block.weights, dtype=dtype))
         for block in (Block(rows, columns, first.weights), rim)
         if block.rows.size
     ]

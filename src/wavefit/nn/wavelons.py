@@ -1,8 +1,10 @@
 """A fitted constructive model as a trainable layer."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import reduce
 from operator import add, mul
+from typing import Any
 
 import numpy as np
 import torch
@@ -39,9 +41,12 @@ class Wavelons(nn.Module):
     scales: Tensor
     limits: Tensor
     flagged: Tensor
+    warped: Tensor
+    warps: Tensor
     trends: Tensor
     output_centers: Tensor
     output_scales: Tensor
+    swarms: Any
 
     def __init__(self, model: Regression | Classifier) -> None:
         super().__init__()
@@ -51,7 +56,7 @@ class Wavelons(nn.Module):
                 "Fit one with method='constructive', and of an estimator pass its model_."
             )
         self.model, scaling, outputs = model, model.scaling, model.outputs
-        self.swarms = nn.ModuleList(_Sum(reduce(add, output.members)) for output in outputs)
+        self.swarms = nn.ModuleList(_Sum(output.members, output.shares) for output in outputs)
         extremes, _ = scaling(np.outer([-np.inf, np.inf], np.sign(scaling.scales)))
         _register(
             self,
@@ -59,9 +64,11 @@ class Wavelons(nn.Module):
             scales=scaling.scales,
             limits=extremes[1 : 1 + model.n_inputs].T,
             flagged=scaling.flagged,
+            warped=scaling.warped,
+            warps=scaling.warps.T,
             trends=np.array([output.scale * output.trend for output in outputs]),
             output_centers=np.array([output.center for output in outputs], float),
-            output_scales=np.array([output.scale / len(output.members) for output in outputs]),
+            output_scales=np.array([output.scale for output in outputs], float),
         )
 
     def forward(self, X: Tensor) -> Tensor:
@@ -73,7 +80,12 @@ class Wavelons(nn.Module):
         missing = rows.isnan()
         standard = (torch.where(missing, self.centers, rows) - self.centers) / self.scales
         inside = standard.clamp(self.limits[0], self.limits[1])
-        Z = torch.cat([torch.ones_like(inside[..., :1]), inside, missing[..., self.flagged].to(inside)], -1)
+        a, b, c, w = self.warps
+        flags, warped = (
+            missing[..., self.flagged].to(inside),
+            a + b * ((inside[..., self.warped] - c) / w).asinh(),
+        )
+        Z = torch.cat([torch.ones_like(inside[..., :1]), inside, flags, warped], -1)
         sums = torch.stack([swarm(Z.to(self.centers)) for swarm in self.swarms], -1)
         beyond = ((standard - inside)[..., None, :] * self.trends).sum(-1)
         values = (self.output_centers + self.output_scales * sums + beyond).to(torch.result_type(X, 1.0))
@@ -95,7 +107,7 @@ class Wavelons(nn.Module):
 
 
 class _Sum(nn.Module):
-    """A `Network`. Every argument and every weight multiplies one of a few products z_i z_j."""
+    """Networks added up by their shares. Every argument and weight multiplies one of a few products z_i z_j."""
 
     pairs: Tensor
     ranges: Tensor
@@ -103,9 +115,11 @@ class _Sum(nn.Module):
     wavelons: Tensor
     factors: Tensor
     shapes: Tensor
+    shares: Tensor
 
-    def __init__(self, network: Network) -> None:
+    def __init__(self, members: Sequence[Network], shares: Array) -> None:
         super().__init__()
+        network = reduce(add, members)
         layout, role = network.layout, network.layout[:, 0]
         products = np.where(np.isin(role, (WEIGHT, TERM))[:, None], layout[:, 1:], 0)
         pairs, pair = np.unique(products, axis=0, return_inverse=True)
@@ -129,6 +143,7 @@ class _Sum(nn.Module):
             wavelons=np.array([weights, pair[weights]]),
             factors=_factor_table(owners(layout, WEIGHT)[shifts], place, len(weights)),
             shapes=shape_rows,
+            shares=np.repeat(shares, [len(member.weight_rows) for member in members]),
         )
 
     def table(self) -> Tensor:
@@ -147,7 +162,7 @@ class _Sum(nn.Module):
         outputs = [mother.value(u, torch, *shape[: len(mother.shape)]) for mother, u, shape in runs]
         factors = torch.cat([*outputs, Z[..., :1]], -1)
         wavelons = reduce(mul, (factors[..., k] for k in self.factors), products[..., self.wavelons[1]])
-        return (wavelons * table[self.wavelons[0]]).sum(-1)
+        return (wavelons * (self.shares * table[self.wavelons[0]])).sum(-1)
 
 
 def _factor_table(wavelon: Array, place: Array, n_wavelons: int) -> Array:

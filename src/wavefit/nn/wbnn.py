@@ -1,6 +1,7 @@
 """A trainable deep wavelet-based network, which starts as the closed-form network of one layer."""
 
 from collections.abc import Sequence
+from types import EllipsisType
 
 import torch
 from torch import Tensor, nn
@@ -134,7 +135,7 @@ class _GuidedLayer(_Layer):
         return estimate + self.share * (self.synthesise(shrunk) - estimate)
 
 
-def _window(start: int, shape: Sequence[int], extra: int) -> tuple[object, ...]:
+def _window(start: int, shape: Sequence[int], extra: int) -> tuple[EllipsisType | slice, ...]:
     return ..., *(slice(start, start + n + extra) for n in shape)
 
 

@@ -43,6 +43,12 @@ def _find(line: Line, index: int, stride: int) -> Any:
 
 
 @_piece
+def _prefetch_pair(a: Any, b: Any, index: int) -> None:
+    prefetch(at(a, index + _AHEAD))
+    prefetch(at(b, index + _AHEAD))
+
+
+@_piece
 def _edge_of_line(panel: Any, columns: Any, weights: Any, source: Line, target: Line) -> None:
     """A panel on adjacent values: each input adds a multiple of one column of weights."""
     a = b = zeros(weights)
@@ -65,8 +71,7 @@ def _split_line(taps: Any, n_pairs: int, fine: Any, coarse: Any, detail: Any, st
     for i in range(start, stop, LANES):
         a = b = zeros(taps)
         count = stop - i
-        prefetch(at(coarse, i + _AHEAD))
-        prefetch(at(detail, i + _AHEAD))
+        _prefetch_pair(coarse, detail, i)
         for k in range(n_pairs):
             window = at(fine, 2 * (i + k))
             even, odd = unzip(load(window, 2 * count), load(at(window, LANES), 2 * count - LANES))
@@ -80,8 +85,7 @@ def _merge_line(taps: Any, n_pairs: int, fine: Any, coarse: Any, detail: Any, st
     for i in range(start, stop, LANES):
         a = b = zeros(taps)
         count = stop - i
-        prefetch(at(coarse, i + _AHEAD))
-        prefetch(at(detail, i + _AHEAD))
+        _prefetch_pair(coarse, detail, i)
         for k in range(n_pairs):
             even, odd = load(at(coarse, i + k), count), load(at(detail, i + k), count)
             a, b = _two_taps(a, b, at(taps, 4 * k), even, odd)
@@ -118,8 +122,8 @@ def _combine_rows(context: Any, panel: Any, columns: Any, source: Line, a: Any, 
     weights = at(context.weights, panel.weights)
     for i in range(0, width, LANES):
         if width > 512 and context.merges:
-            for k in range(4):
-                prefetch(at(a if k < 2 else b, k % 2 * width + i + _AHEAD))
+            _prefetch_pair(a, b, i)
+            _prefetch_pair(a, b, width + i)
         elif width > 512:
             for k in range(max(n_columns - 4, 0), n_columns):  # the rows that no earlier panel has read
                 prefetch(at(_find(source, columns[k], width), i + _AHEAD))

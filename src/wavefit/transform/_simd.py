@@ -76,14 +76,16 @@ def _suffix(vector_type: Any) -> str:
     return f"v{LANES}{vector_type.element.intrinsic_name}"
 
 
-@intrinsic
-def address(_: Any, array: Any) -> Any:
+def _address(_: Any, array: Any) -> Any:
     """A pointer to the first element. Unlike an array, it is passed around with no reference counting."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return context.make_array(array)(context, builder, values[0]).data
 
     return types.CPointer(array.dtype)(array), generate
+
+
+address: Any = intrinsic(_address)
 
 
 @_operation(types.CPointer)

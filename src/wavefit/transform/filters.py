@@ -1,7 +1,6 @@
 """Filter banks by name: PyWavelets' tables, polished until their defining equations hold."""
 
 from dataclasses import dataclass, field
-from decimal import Decimal
 from functools import cache
 
 import numpy as np
@@ -123,5 +122,5 @@ def _equations(pair: Array, zeros: list[int]) -> tuple[Array, Array]:
             [decimals(np.ones(n)), -decimals(np.ones(n))],
         ]
     )
-    products = duality[:, :n] @ pair[0] - np.where(shifts[:, 0] == 0, Decimal(1), Decimal(0))
+    products = duality[:, :n] @ pair[0] - decimals(shifts[:, 0] == 0)
     return np.vstack([duality, linear]), np.concatenate([products, linear @ pair.ravel()])

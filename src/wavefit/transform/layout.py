@@ -3,14 +3,15 @@
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import product
-from typing import NamedTuple, get_args
+from typing import get_args
 
 from ..checks import choose
 from .filters import FilterBank, filter_bank
 from .steps import Boundary, coarse_lengths, deepest_level
 
 
-class Band(NamedTuple):
+@dataclass(frozen=True)
+class Band:
     """One block of detail coefficients.
 
     Attributes
