@@ -89,6 +89,13 @@ def as_amount(value: object, name: str, *, zero: bool = False) -> float:
     return float(value)
 
 
+def as_probability(value: object, name: str) -> float:
+    """A number strictly between 0 and 1."""
+    if not isinstance(value, Real) or not 0 < float(value) < 1:
+        raise ValueError(f"{name} must be a probability between 0 and 1, such as 0.9; got {value!r}.")
+    return float(value)
+
+
 def as_points(X: ArrayLike, n_inputs: int, *, gaps: bool = True) -> tuple[Array, tuple[int, ...]]:
     """Where a model is to be evaluated: float64 rows of shape (n, n_inputs), and the shape of the answer.
 

@@ -90,12 +90,12 @@ def _by_grid(points: Array, targets: Array, weights: Array, forced: bool, option
 
 
 def _fit_cells(coords: list[Array], index: tuple[Array, ...], targets: Array, options: dict[str, Any]) -> Any:
-    """The fit to rows placed on their grid, with its spikes numbered as the entries of ``targets`` are."""
-    shape = (*map(len, coords), *targets.shape[1:])
-    values, entries = np.full(shape, np.nan, targets.dtype), np.zeros(shape, int)
-    values[index], entries[index] = targets, np.arange(targets.size).reshape(targets.shape)
+    """The fit to rows placed on their grid, with its outliers numbered as the rows are."""
+    shape = tuple(map(len, coords))
+    values, rows = np.full(shape + targets.shape[1:], np.nan, targets.dtype), np.zeros(shape, int)
+    values[index], rows[index] = targets, np.arange(len(targets))
     model = grid.fit_grid(values, coords, **options)
-    return replace(model, spikes=np.sort(entries.flat[model.spikes])) if len(model.spikes) else model
+    return replace(model, outliers=np.sort(rows.flat[model.outliers])) if len(model.outliers) else model
 
 
 def _cells(points: Array, forced: bool) -> tuple[list[Array], tuple[Array, ...]] | None:

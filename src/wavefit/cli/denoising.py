@@ -108,7 +108,7 @@ def denoise_table(job: Job, x: str | None, y: list[str] | None) -> Summary:
         clean[:, k], facts = _denoise_record(places, noisy[:, k], job)
         facts["n_gaps"] = int(np.isnan(noisy[:, k]).sum())
         wording.add_findings(summary, facts, job.fate, f"{name}: " * (len(chosen) > 1))
-        found.append({key: facts[key] for key in ("noise", "sigma", "n_gaps", "n_spikes")})
+        found.append({key: facts[key] for key in ("noise", "sigma", "n_gaps", "n_outliers")})
     if len(found) > 1:
         summary.facts |= {key: [facts[key] for facts in found] for key in found[0]}
     if job.plot:

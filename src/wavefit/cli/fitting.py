@@ -91,7 +91,7 @@ def fit_array(path: Path, reading: Reading, recipe: Recipe) -> Fitted:
                 values,
                 inputs=inputs,
                 outputs=outputs,
-                outliers=_outliers(model, len(outputs)),
+                outliers=getattr(model, "outliers", ()),
             )
         return wf.plot.denoised(values, getattr(model, "nodes", model).values, axes=range(ndim))
 
@@ -203,7 +203,7 @@ def _regress(
     placed = np.flatnonzero(~np.isnan(rows.raw).all(axis=1))
     X, y, weights = rows.some(placed)
     model = recipe.regress(X, y, weights)
-    facts, outliers = model.summary(), placed[_outliers(model, y.shape[1])]
+    facts, outliers = model.summary(), placed[getattr(model, "outliers", [])]
     summary.add("Noise", wording.noise(facts))
     if recipe.robust:
         found = np.sort(rows.origins[outliers])
@@ -228,13 +228,6 @@ def _regress(
         return wf.plot.curve(model, rows.X, rows.y, outliers=outliers, **names)
 
     return model, draw
-
-
-def _outliers(model: Any, n_outputs: int) -> Array:
-    """The rows that a model set aside. A grid numbers its spikes by cell."""
-    if hasattr(model, "outliers"):
-        return model.outliers
-    return np.unique(np.asarray(getattr(model, "spikes", ()), int) // n_outputs)
 
 
 def _classify(

@@ -96,7 +96,7 @@ def add_findings(summary: Summary, facts: Mapping[str, Any], fate: str, whose: s
     """The noise, gaps and spikes that the grid engine found. ``fate`` is what became of the gaps."""
     if words := noise(facts):
         summary.add("Noise", whose + words, noise=facts["noise"], sigma=facts["sigma"])
-    for topic, key, done in (("Gaps", "n_gaps", fate), ("Spikes", "n_spikes", "set aside")):
+    for topic, key, done in (("Gaps", "n_gaps", fate), ("Spikes", "n_outliers", "set aside")):
         if key in facts and done:
             summary.add(topic, f"{whose}{facts[key]:,} {done}" if facts[key] else "", **{key: facts[key]})
 

@@ -112,7 +112,7 @@ def _gather_energy(g: Array, strides: Array, spacing: int, near: float, out: Arr
             out[o + i] = (out[o + i] if k else g[o + i] * g[o + i]) + weight * around
 
 
-def _compile_shrink(stamp: int) -> Callable[..., None]:
+def _compile_shrink(stamp: int) -> Callable[..., Array]:
     @kernel
     def shrink(
         bands: Array,
@@ -138,7 +138,7 @@ def _compile_shrink(stamp: int) -> Callable[..., None]:
                 for i in range(uint64(len(precision))):
                     energy[i] *= precision[i]
                 d, scale, floor = bands[level, band], real(scales[level, band]), real(floors[level, band])
-                for i in range(uint64(n)):
+                for i in range(uint64(len(d))):
                     u = energy[i] * scale + floor
                     gain = real(wiener(one, u * (linear + u * (square + u * u)), np))
                     d[i] *= gain

@@ -32,14 +32,14 @@ class Report:
     noises : list of Noise
         One for each array that was treated apart: each channel, say.
     n_gaps : int
-    spikes : int array
+    outliers : int array
         The flat indices of the samples that ``robust=True`` set aside.
     """
 
     values: Array
     noises: list[Noise]
     n_gaps: int
-    spikes: Array
+    outliers: Array
 
     def summary(self) -> dict[str, Any]:
         """Facts ready for JSON: the commonest kind of noise ("none" if none was found) and its median size."""
@@ -49,7 +49,7 @@ class Report:
             "sigma": float(np.median([noise.sigma for noise in found] or 0.0)),
             "n_samples": self.values.size - self.n_gaps,
             "n_gaps": self.n_gaps,
-            "n_spikes": len(self.spikes),
+            "n_outliers": len(self.outliers),
         }
 
 
@@ -138,6 +138,7 @@ def restore_along(
 ) -> tuple[Array, list[tuple[Any, Restored]]]:
     """The estimate of a checked array, and the index of each part with what was found there."""
     joint = joint_axes(array.shape, axes)
+    found: list[tuple[Any, Restored]]
     if len(joint) == array.ndim > 0:
         whole = restore(array, settings, InMemory(), weights)
         result, found = whole.estimate, [((...,), whole)]

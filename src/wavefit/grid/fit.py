@@ -9,9 +9,10 @@ from numpy.typing import ArrayLike
 from ..checks import Array, as_floats
 from .denoiser import Effort, NoiseName, report, restore_along
 from .function import GridFunction, as_coords
+from .nodes import fit_nodes
 from .pyramid import Denoiser
+from .records import fit_rows
 from .restoration import Settings
-from .spread import predictive_spread
 
 if TYPE_CHECKING:
     from .besov_activations import Rearrangement
@@ -66,18 +67,7 @@ def fit_grid(
         raise ValueError("wavelet names the basis of a compressed network, so it needs keep.")
     axes = _listed(coords, array.shape)
     if keep is None and len(axes) == 1 and coords is not None:
-        from .records import fit_record  # which stands on this module
-
-        return fit_record(
-            axes[0],
-            array,
-            sigma=sigma,
-            noise=noise,
-            robust=robust,
-            effort=effort,
-            network=network,
-            workers=workers,
-        )
+        return fit_rows(axes[0], array, None, settings)
     falling = tuple(
         axis for axis, x in enumerate(axes[: array.ndim]) if x.ndim == 1 and (x[1:] < x[:-1]).all()
     )
@@ -88,9 +78,10 @@ def fit_grid(
     from .sparse import keep_neurons
 
     if np.isnan(array).any() or robust:
-        estimate = fit_nodes(array, rising, settings)
-        array = np.where(np.isnan(array), estimate.values, array)
-        array.flat[estimate.spikes] = estimate.values.flat[estimate.spikes]
+        estimate, found = restore_along(array, range(len(rising)), settings, True)
+        spikes = report(array, estimate, found).outliers
+        array = np.where(np.isnan(array), estimate, array)
+        array.flat[spikes] = estimate.flat[spikes]
     return keep_neurons(array, rising, keep, wavelet)
 
 
@@ -100,23 +91,3 @@ def _listed(coords: Any, shape: tuple[int, ...]) -> list[Array]:
     if not isinstance(coords, list | tuple) or not len(coords) or np.ndim(coords[0]) == 0:
         coords = [coords] if np.ndim(coords) < 2 else list(coords)
     return [as_floats(x, f"coords[{axis}]", gaps=False, dtype=np.float64) for axis, x in enumerate(coords)]
-
-
-def fit_nodes(
-    array: Array,
-    coords: tuple[Array, ...],
-    settings: Settings,
-    weights: Array | None = None,
-    flipped: tuple[int, ...] = (),
-) -> GridFunction:
-    """The function through the denoised nodes. Spikes are numbered as before the ``flipped`` axes were."""
-    estimate, found = restore_along(array, range(len(coords)), settings, True, weights)
-    facts = report(array, estimate, found)
-    spikes = np.unravel_index(facts.spikes, array.shape)
-    spikes = tuple(array.shape[a] - 1 - i if a in flipped else i for a, i in enumerate(spikes))
-    summary = facts.summary()
-    spread = predictive_spread(array, estimate, len(coords), found)
-    del summary["n_spikes"]
-    return GridFunction(
-        estimate, coords, spread, spikes=np.sort(np.ravel_multi_index(spikes, array.shape)), **summary
-    )

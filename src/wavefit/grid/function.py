@@ -3,14 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from numbers import Real
 from statistics import NormalDist
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..checks import Array, as_amount, as_count, as_floats, as_points, read_only, refuse
+from ..checks import Array, as_amount, as_count, as_floats, as_points, as_probability, read_only, refuse
 from ._hermite import Hermite
 
 
@@ -44,9 +43,9 @@ class GridFunction:
         The standard deviation of a new observation about the function: a number, one for each output, or a
         map with as many axes as ``values``. Along each axis, the entries of a map lie evenly from the first
         node to the last, so it may be coarser than the grid.
-    noise, sigma, n_samples, n_gaps, spikes
+    noise, sigma, n_samples, n_gaps, outliers
         What the fit found: the kind of noise and its typical size, how many samples it used and how many
-        were missing, and the flat indices of those that it set aside.
+        were missing, and the flat indices of the nodes (from `fit`, the rows) that it set aside.
 
     Examples
     --------
@@ -63,7 +62,7 @@ class GridFunction:
     sigma: float = 0.0
     n_samples: int = 0
     n_gaps: int = 0
-    spikes: Array = field(default_factory=lambda: np.zeros(0, np.int64))
+    outliers: Array = field(default_factory=lambda: np.zeros(0, np.int64))
 
     def __post_init__(self) -> None:
         values = as_floats(self.values, "values", gaps=False)
@@ -84,7 +83,7 @@ class GridFunction:
             "sigma": as_amount(self.sigma, "sigma", zero=True),
             "n_samples": as_count(self.n_samples, "n_samples", 0),
             "n_gaps": as_count(self.n_gaps, "n_gaps", 0),
-            "spikes": read_only(np.array(self.spikes, np.int64).ravel()),
+            "outliers": read_only(np.array(self.outliers, np.int64).ravel()),
         }
         self.__dict__.update(checked)
 
@@ -114,8 +113,7 @@ class GridFunction:
 
     def interval(self, X: ArrayLike, level: float = 0.9) -> tuple[Array, Array]:
         """The lowest and highest values between which a new observation falls with probability ``level``."""
-        if not isinstance(level, Real) or not 0 < level < 1:
-            raise ValueError(f"level must be a probability between 0 and 1, such as 0.9; got {level!r}.")
+        level = as_probability(level, "level")
         points, shape = as_points(X, self.n_inputs)
         spread = self._spread(np.clip(points, *self.bounds.T)).clip(np.min(self.spread))
         centre, reach = self._cubic(points), -NormalDist().inv_cdf((1 - level) / 2) * spread
@@ -135,7 +133,7 @@ class GridFunction:
             "sigma": self.sigma,
             "n_samples": self.n_samples,
             "n_gaps": self.n_gaps,
-            "n_spikes": len(self.spikes),
+            "n_outliers": len(self.outliers),
         }
 
     def __repr__(self) -> str:
@@ -145,7 +143,7 @@ class GridFunction:
         counts = {
             "samples": self.n_samples,
             "gaps bridged": self.n_gaps,
-            "spikes set aside": len(self.spikes),
+            "outliers set aside": len(self.outliers),
         }
         lines += [f"{name}: {count:,}" for name, count in counts.items() if count]
         return "\n  ".join(lines)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 from typing import Self
 
 import numpy as np
@@ -17,8 +18,10 @@ from .tiles import Probe, Tile
 class Network:
     """Maps a `Tile` to an estimate of its signal. `Denoiser` runs one over an array of any size."""
 
-    #: Whether `learn` has anything to find.
-    learns = False
+    @property
+    def learns(self) -> bool:
+        """Whether `learn` has anything to find."""
+        return False
 
     def __call__(self, tile: Tile) -> Array:
         raise NotImplementedError
@@ -155,8 +158,10 @@ class Swarm(Network):
     def learn(self, tile: Tile, probe: Probe) -> tuple[Self, Array]:
         responses = [self._respond(member, tile, probe) for member in self.members]
         weights = self.weights or self._weigh([estimate for _, estimate, _ in responses], tile, probe)
-        responses, weights = zip(*((r, w) for r, w in zip(responses, weights, strict=True) if w), strict=True)
-        learned = Swarm([member for member, _, _ in responses], weights, None, self.sparsity)
+        responses, weights = list(compress(responses, weights)), [weight for weight in weights if weight]
+        learned = replace(
+            self, members=[member for member, _, _ in responses], weights=weights, handicaps=None
+        )
         return learned, self._mix(responses, weights, tile)
 
     def _respond(self, member: Network, tile: Tile, probe: Probe | None) -> Response:

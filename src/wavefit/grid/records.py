@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..checks import Array, as_floats, refuse
-from .fit import fit_nodes
 from .function import GridFunction
+from .nodes import fit_nodes
 from .restoration import Settings
 
 _SPARSEST = 4  # nodes for each sample, on a lattice with holes
@@ -34,7 +34,7 @@ def fit_record(
     Returns
     -------
     GridFunction
-        Its ``spikes`` are flat indices into ``y``.
+        Its ``outliers`` are row numbers.
 
     Examples
     --------
@@ -44,7 +44,11 @@ def fit_record(
     >>> print(f(np.pi / 2).round(1))
     1.0
     """
-    settings = Settings(**keywords, smooth=True)
+    return fit_rows(x, y, sample_weight, Settings(**keywords, smooth=True))
+
+
+def fit_rows(x: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None, settings: Settings) -> GridFunction:
+    """`fit_record`, with its keywords checked."""
     x, y, weights = _checked(x, y, sample_weight)
     rows = np.flatnonzero(~np.isnan(x) & (weights > 0))
     if not len(rows) or np.isnan(y[rows]).all():
@@ -56,13 +60,13 @@ def fit_record(
     if abs(x - nodes[bins]).max() > 1e-3 * np.diff(nodes).min(initial=np.inf):
         # Each sample is moved to its node along the first fit, which leaves its noise as it was.
         f = _fit_bins(samples + (f(nodes[bins]) - f(x)), weights, nodes, bins, settings)
-    flagged = np.zeros(f.values.shape, bool)
-    flagged.flat[f.spikes] = True
-    spikes = np.zeros(y.shape, bool)
-    low, high = f.interval(x, 0.99) if len(f.spikes) else (samples, samples)
-    spikes[rows] = flagged[bins] & ((samples < low) | (samples > high))
+    outliers = np.flatnonzero(np.isin(bins, f.outliers))
+    if len(outliers):  # of the rows that share a node, only some may be to blame
+        low, high = f.interval(x[outliers], 0.99)
+        far = (samples[outliers] < low) | (samples[outliers] > high)
+        outliers = outliers[far.reshape(len(far), -1).any(axis=1)]
     n_samples = int(np.count_nonzero(~np.isnan(samples)))
-    return replace(f, n_samples=n_samples, n_gaps=y.size - n_samples, spikes=np.flatnonzero(spikes))
+    return replace(f, n_samples=n_samples, n_gaps=y.size - n_samples, outliers=np.sort(rows[outliers]))
 
 
 def _checked(x: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None) -> tuple[Array, Array, Array]:

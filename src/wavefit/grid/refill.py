@@ -48,7 +48,7 @@ class Refill(Network):
         missing, values, strides = 1 - tile.known, tile.values, tile.strides()
         boxes = Frame("db1", tile.level, strides).analyze(missing, details=False)[:, 0].max(axis=1)
         widest = np.count_nonzero(boxes > 0.9 * 2 ** (len(strides) / 2 * np.arange(1, tile.level + 1)))
-        for level in range(max(widest, 1), 0, -1):
+        for level in range(max(int(widest), 1), 0, -1):
             values = _settle(partial(_low_pass, strides, level), values, tile.values, missing, self.rounds)
 
         def filler(guess: Array) -> Array:
