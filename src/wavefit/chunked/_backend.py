@@ -56,9 +56,9 @@ class OnDask:
             return settle(label, array.to_dask())[0].compute()
         if self.scratch is None:
             return Lazy.of(settle(label, array.to_dask())[0])
-        spill = _Spill(self.scratch, array.cuts(), array.dtype)
-        collect(label, spill.write, array.to_dask())
-        return Lazy.of(spill)
+        spill = _Spill(self.scratch, cuts := array.cuts(), array.dtype)
+        collect(label, spill.write, array.to_dask(cuts))
+        return Lazy.of(spill, extent([parts[0] for parts in cuts]))
 
 
 def _is_small(shape: Sequence[int]) -> bool:
@@ -88,24 +88,28 @@ class _Spill:
         weakref.finalize(self, shutil.rmtree, self.folder, ignore_errors=True)
 
     def _path(self, box: Box) -> Path:
-        return self.folder / f"{'_'.join(str(part.start) for part in box)}.npy"
+        return self.folder / "_".join(str(part.start) for part in box)
 
     def write(self, block: Array, box: Box) -> None:
-        draft = (
-            self.folder / f"{secrets.token_hex(8)}.npy"
-        )  # a task may be run again while its result is read
-        np.save(draft, block)
+        draft = self.folder / f"draft-{secrets.token_hex(8)}"  # a task may run again while its result is read
+        np.ascontiguousarray(block, self.dtype).tofile(draft)
         draft.replace(self._path(box))
 
+    def _view(self, held: Box) -> Array:
+        return np.asarray(np.memmap(str(self._path(held)), self.dtype, "c", shape=extent(held)))
+
     def __getitem__(self, box: Box) -> Array:
-        result = np.empty(extent(box), self.dtype)
         crossed = (
             [part for part in parts if part.start < side.stop and side.start < part.stop]
             for parts, side in zip(self.cuts, box, strict=True)
         )
-        for held in itertools.product(*crossed):
+        files = [*itertools.product(*crossed)]
+        if len(files) == 1:  # with no copy, a sample reads only its own pages
+            return self._view(files[0])[within(box, files[0])]
+        result = np.empty(extent(box), self.dtype)
+        for held in files:
             shared = tuple(
                 slice(max(a.start, b.start), min(a.stop, b.stop)) for a, b in zip(held, box, strict=True)
             )
-            result[within(shared, box)] = np.load(self._path(held), mmap_mode="r")[within(shared, held)]
+            result[within(shared, box)] = self._view(held)[within(shared, held)]
         return result

@@ -1,6 +1,7 @@
 """Arrays that are recipes until their values are asked for. They do what the denoiser needs, and no more."""
 
 import contextvars
+import itertools
 import math
 import uuid
 from collections.abc import Callable, Sequence
@@ -46,7 +47,7 @@ class Lazy(NDArrayOperatorsMixin):
         return self.shape[0]
 
     def __getitem__(self, index: tuple[slice | Array, ...]) -> Array:
-        """A sample, by slices or by `numpy.ix_`. Each box that holds any of it is computed just around that."""
+        """A sample, by slices or by `numpy.ix_`. Each box is computed just around its share of it."""
         cuts, picks, orders = [], [], []
         for chosen, parts, n in zip(index, self.cuts(), self.shape, strict=True):
             places = np.arange(*chosen.indices(n)) if isinstance(chosen, slice) else chosen.ravel()
@@ -59,6 +60,14 @@ class Lazy(NDArrayOperatorsMixin):
         def pick(block: Array, block_id: tuple[int, ...]) -> Array:
             return block[np.ix_(*(groups[i] for groups, i in zip(picks, block_id, strict=True)))]
 
+        source, *_ = self.sources.values()
+        if isinstance(self.recipe, Read) and not isinstance(
+            source, da.Array
+        ):  # quicker than building a graph
+            blocks = np.empty([len(parts) for parts in cuts], object)
+            for at, box in zip(np.ndindex(blocks.shape), itertools.product(*cuts), strict=True):
+                blocks[at] = pick(source[box], at)
+            return np.block(blocks.tolist())[np.ix_(*orders)]
         chunks = tuple(tuple(map(len, groups)) for groups in picks)
         sample = self.to_dask(cuts).map_blocks(pick, chunks=chunks, dtype=self.dtype, meta=np.empty(0))
         return sample.compute()[np.ix_(*orders)]
@@ -118,9 +127,8 @@ class _Task:
         def read(name: str, part: Box) -> Array:
             return given[name] if name in given else self.stored[name][part]
 
-        return contextvars.Context().run(
-            compute, self.recipe, box, read
-        )  # boxes report progress, tiles do not
+        # A fresh context has no listener: boxes report progress, and the tiles within them do not.
+        return contextvars.Context().run(compute, self.recipe, box, read)
 
 
 def mapped(
@@ -135,7 +143,9 @@ def mapped(
     """`Backend.map`, not yet done."""
     inputs = [Lazy.of(array) for array in arrays]
     recipes = tuple(array.recipe for array in inputs)
-    coarsest = grain if halo else max(grain, *(recipe.grain for recipe in recipes), key=math.prod)
+    # Cutting through a grain of work repeats it, while cutting through a stored block costs only a copy.
+    inherited = [] if halo else [recipe.grain for recipe in recipes if isinstance(recipe, Map)]
+    coarsest = max([grain, *inherited], key=math.prod)
     result_grain = tuple(math.ceil(n * zoom) for n in coarsest)
     recipe = Map(work, recipes, halo, tuple(grain), zoom, tuple(shape), dtype, result_grain)
     return Lazy(recipe, {name: source for array in inputs for name, source in array.sources.items()})

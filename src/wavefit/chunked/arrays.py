@@ -111,7 +111,9 @@ def _by_block(
         array = array.rechunk(da.core.normalize_chunks(tuple(chunks), array.shape, limit, array.dtype))
     like = {"dtype": array.dtype, "meta": np.empty(0, array.dtype)}
     reports = array.map_blocks(work, **like)
-    findings = each_block(lambda found, box: Findings(found.noises, found.n_gaps, len(found.outliers)), reports)
+    findings = each_block(
+        lambda found, box: Findings(found.noises, found.n_gaps, len(found.outliers)), reports
+    )
     return reports.map_blocks(lambda found: found.values, **like), findings
 
 

@@ -107,7 +107,7 @@ class Wavelons(nn.Module):
 
 
 class _Sum(nn.Module):
-    """Networks added up by their shares. Every argument and weight multiplies one of a few products z_i z_j."""
+    """Networks added by their shares. Every argument and weight multiplies one of a few products z_i z_j."""
 
     pairs: Tensor
     ranges: Tensor
