@@ -1,5 +1,7 @@
 """The wavelet transform beside PyWavelets and ndwt."""
 
+import warnings
+
 import ndwt
 import numpy as np
 import pywt
@@ -9,29 +11,28 @@ import wavefit as wf
 from .harness import geometric_mean, seconds, table
 
 SHAPES = [
-    (101,),
-    (1001,),
-    (65537,),
-    (2000001,),
-    (65, 63),
-    (511, 513),
-    (2047, 2049),
-    (41, 43, 45),
-    (129, 127, 131),
+    *[(31,), (101,), (1009,), (65537,), (2000003,)],
+    *[(17, 19), (65, 63), (511, 513), (2047, 2049), (10007, 3), (17, 10007)],
+    *[(17, 19, 23), (41, 43, 45), (129, 127, 131), (257, 251, 3)],
 ]
 
 
 def round_trips(x, order):
     """Seconds for ours on all cores, ours on one, PyWavelets, and the faster of ndwt's two transforms."""
     name, theirs = f"db{order}", getattr(ndwt.Wavelet, f"Daubechies{order}")
+    # On an axis under twice the filter's length the peers default to no level at all, and only copy.
+    level = None if pywt.dwtn_max_level(x.shape, name) else 1
+    forward, inverse = (pywt.wavedec, pywt.waverec) if x.ndim == 1 else (pywt.wavedecn, pywt.waverecn)
+    depth = level or 0
     calls = [
-        lambda: wf.idwt(wf.dwt(x, name)),
-        lambda: wf.idwt(wf.dwt(x, name, workers=1), workers=1),
-        lambda: pywt.waverecn(pywt.wavedecn(x, name), name),
-        lambda: ndwt.idwt(theirs, ndwt.dwt(theirs, x), x.shape),
-        lambda: ndwt.ilwt(theirs, ndwt.lwt(theirs, x)),
+        lambda: wf.idwt(wf.dwt(x, name, level=level)),
+        lambda: wf.idwt(wf.dwt(x, name, level=level, workers=1), workers=1),
+        lambda: inverse(forward(x, name, level=level), name),
+        lambda: ndwt.idwt(theirs, ndwt.dwt(theirs, x, level=depth), x.shape, level=depth),
+        lambda: ndwt.ilwt(theirs, ndwt.lwt(theirs, x, level=depth), level=depth),
     ]
-    ours, serial, *peers = (seconds(call, 0.05 if x.size < 1e6 else 0.3) for call in calls)
+    with warnings.catch_warnings(action="ignore"):  # PyWavelets', that a level is too deep
+        ours, serial, *peers = (seconds(call, 0.02 if x.size < 1e6 else 0.1) for call in calls)
     return ours, serial, peers[0], min(peers[1:])
 
 
@@ -50,7 +51,8 @@ def run():
         "Transform round trip",
         ["Shape", "Wavelet", "wavefit, ms", "workers=1", "PyWavelets", "ndwt", "Speed-up", "Largest error"],
         rows,
-        "Forward and inverse, float64, every library at its default depth and boundary. The speed-up is "
-        "over the faster peer, ndwt being given the faster of its filtering and lifting transforms. "
+        "Forward and inverse, float64, every library at its default depth, boundary and threads. Where the "
+        "peers' default depth is zero, all take one level. The speed-up is over the faster peer, ndwt being "
+        "given the faster of its filtering and lifting transforms. "
         f"Geometric mean {geometric_mean(gains):.1f}x (target 3x), lowest {min(gains):.2f}x (target 1.2x).",
     )

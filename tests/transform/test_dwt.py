@@ -8,7 +8,7 @@ import pytest
 import pywt
 
 import wavefit as wf
-from wavefit.transform import _plan, filter_bank
+from wavefit.transform import _plan, decimated, filter_bank
 from wavefit.transform.layout import find_layout
 from wavefit.transform.steps import level_step
 
@@ -25,6 +25,9 @@ SHAPES = [
     ((24, 61, 26), None),
     ((2, 40, 1, 37), None),
     ((8, 9, 10, 11, 12), None),
+    ((3, 270, 5, 2), (1, 2, 3)),
+    ((2, 30, 70, 3), (1, 2)),
+    ((9, 2, 300, 3, 7), (0, 2, 4)),
 ]
 
 
@@ -157,17 +160,27 @@ def test_edge_rows_are_pinned():
 
 @pytest.mark.parametrize("wavelet", ["db3", "cdf97"])
 @pytest.mark.parametrize("inverse", [False, True])
-def test_adjoints(wavelet, inverse):
-    x, y = noise(2, 45, 70)
+@pytest.mark.parametrize("shape", [(45, 70), (90, 11)])
+def test_adjoints(wavelet, inverse, shape):
+    x, y = noise(2, *shape)
     layout = find_layout(x.shape, wavelet, "interval", (0, 1), None)
     forward, backward = (_plan.plan(layout, x.dtype, inverse, adjoint) for adjoint in (False, True))
     assert np.vdot(forward(x, 1)[0], y) == pytest.approx(np.vdot(x, backward(y, 1)[0]), rel=1e-12)
 
 
+@pytest.fixture
+def eager_threads(monkeypatch):
+    """Plans that share out even the least work, and that no other test inherits."""
+    monkeypatch.setattr(_plan, "_THREAD_COST", 1024)
+    monkeypatch.setattr(decimated, "plan", _plan.plan.__wrapped__)
+    for name in "_analysis", "_synthesis":
+        monkeypatch.setattr(decimated, name, getattr(decimated, name).__wrapped__)
+
+
+@pytest.mark.usefixtures("eager_threads")
 @pytest.mark.parametrize("boundary", BOUNDARIES)
 @pytest.mark.parametrize(("shape", "axes"), [*SHAPES, ((5001,), None), ((400, 300), None), ((5, 900), 1)])
-def test_threads_do_not_change_a_bit(shape, axes, boundary, monkeypatch):
-    monkeypatch.setattr(_plan, "_THREAD_SIZE", 16)
+def test_threads_do_not_change_a_bit(shape, axes, boundary):
     x = noise(*shape)
     for wavelet in "haar", "db4":
         one, many = (wf.dwt(x, wavelet, axes=axes, boundary=boundary, workers=k) for k in (1, 3))

@@ -312,3 +312,16 @@ def run(
                 context, level, samples if level.finest else at(shared, level.samples), part, parts
             )
     return finite
+
+
+@kernel
+def transpose(source: Array, target: Array, long: int, short: int, back: bool) -> None:
+    """Turn each ``long`` by ``short`` matrix over, or ``back``, in strips that stay in cache."""
+    for item in range(0, source.size, long * short):
+        for start in range(0, long, 256):
+            for k in range(short):
+                spread, packed = item + start * short + k, item + k * long + start
+                given = at(address(source), packed if back else spread)
+                made = at(address(target), spread if back else packed)
+                for i in range(min(256, long - start)):
+                    made[i * short if back else i] = given[i if back else i * short]
