@@ -1,6 +1,7 @@
 """Independent jobs on threads, and their progress."""
 
 import os
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import ContextVar
@@ -37,14 +38,36 @@ def map_jobs(
 ) -> list[Result]:
     """Return ``work(job)`` for each job, in order.
 
-    The pool lives for one call, because one that outlived it would hang in a forked child.
+    The caller's thread works too, which saves waking one. The pool lives for one call, because one that
+    outlived it would hang in a forked child.
     """
-    jobs = list(jobs)
-    threads = min(count_workers(workers), len(jobs))
+    waiting = deque(enumerate(jobs))
+    total, threads = len(waiting), min(count_workers(workers), len(waiting))
     if threads <= 1:
-        return list(tracked(map(work, jobs), len(jobs), label))
-    pool = ThreadPoolExecutor(threads)
+        return list(tracked((work(job) for _, job in waiting), total, label))
+    results: dict[int, Result] = {}
+    report = listener.get() if label else None
+
+    def drain() -> None:
+        try:
+            while True:
+                try:
+                    index, job = waiting.popleft()
+                except IndexError:
+                    return
+                results[index] = work(job)
+                if report and label:
+                    report(label, len(results), total)
+        finally:
+            waiting.clear()  # after an error, the others stop too
+
+    quiet = listener.set(None)  # jobs within these jobs show no progress of their own
     try:
-        return list(tracked(pool.map(work, jobs), len(jobs), label))
+        with ThreadPoolExecutor(threads - 1) as pool:
+            others = [pool.submit(drain) for _ in range(threads - 1)]
+            drain()
     finally:
-        pool.shutdown(cancel_futures=True)
+        listener.reset(quiet)
+    for other in others:
+        other.result()
+    return [results[index] for index in range(total)]

@@ -24,9 +24,9 @@ def firm(c: Any, t: Any, xp: Any, ratio: float = 2.0) -> Any:
     return (abs(c) > ratio * t) * c + (abs(c) <= ratio * t) * slope * soft(c, t, xp)
 
 
-def wiener(c: Any, odds: Any, xp: Any) -> Any:
-    """The posterior mean of a coefficient whose signal is ``odds`` times as strong as its noise."""
-    return c - c / (1 + odds)
+def wiener(c: Any, signal: Any, noise: Any, xp: Any) -> Any:
+    """The posterior mean of a coefficient, given the variances of its signal and of its noise."""
+    return c - c * noise / (noise + signal)
 
 
 #: The rules that take a threshold.

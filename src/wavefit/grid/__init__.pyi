@@ -15,6 +15,7 @@ from .distributions import dirac as dirac
 from .distributions import learn_distribution as learn_distribution
 from .fit import fit_grid as fit_grid
 from .function import GridFunction as GridFunction
+from .haar import HaarLayer as HaarLayer
 from .networks import BasisLayer as BasisLayer
 from .networks import Layer as Layer
 from .networks import Network as Network

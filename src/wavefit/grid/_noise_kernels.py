@@ -7,24 +7,31 @@ from ..checks import Array
 
 
 @kernel(sums=True)
-def measure_patches(samples: Array, vectors: Array, groups: Array, out: Array) -> None:
-    """For each row: its energy in each group of ``vectors``, then its mean and its share of ties.
+def measure_patches(samples: Array, vectors: Array, groups: Array, counts: Array, out: Array) -> None:
+    """For each row: its energy in each group of ``vectors`` and over all but the first; its mean; its ties.
 
     A matrix product would do, but would leave the BLAS threads spinning on the cores that the tiles need.
     """
-    size = samples.shape[1]
+    size, last = samples.shape[1], len(vectors) - 1
     for row in range(len(samples)):
-        x = samples[row]
-        for k in range(len(vectors)):
-            c = 0.0
+        for k in range(0, len(vectors), 4):
+            a, b, c, d = 0.0, 0.0, 0.0, 0.0
+            p, q, r = min(k + 1, last), min(k + 2, last), min(k + 3, last)
             for i in range(size):
-                c += vectors[k, i] * x[i]
-            out[row, groups[k]] += c * c
-        total, ties = x[0], 0
+                x = samples[row, i]
+                a, b = a + vectors[k, i] * x, b + vectors[p, i] * x
+                c, d = c + vectors[q, i] * x, d + vectors[r, i] * x
+            out[row, groups[k]] += a * a
+            out[row, groups[p]] += b * b * (p > k)
+            out[row, groups[q]] += c * c * (q > p)
+            out[row, groups[r]] += d * d * (r > q)
+        total, ties, level, count = samples[row, 0], 0, 0.0, 0.0
         for i in range(size - 1):
-            total += x[i + 1]
-            ties += abs(x[i + 1] - x[i]) < 1e-14
-        out[row, -2], out[row, -1] = total / size, ties / (size - 1)
+            total += samples[row, i + 1]
+            ties += abs(samples[row, i + 1] - samples[row, i]) < 1e-14
+        for group in range(len(counts)):
+            level, count = level + counts[group] * out[row, group + 1], count + counts[group]
+        out[row, -3], out[row, -2], out[row, -1] = level / count, total / size, ties / (size - 1)
 
 
 @kernel

@@ -20,8 +20,11 @@ class Activation(Protocol):
     def learn(self, bands: Array, frame: Frame, tile: Tile, probe: Probe) -> Self:
         """A copy fitted to the bands of a sample."""
 
-    def shrink(self, bands: Array, frame: Frame, tile: Tile) -> Array:
-        """Shrink the details ``bands[:, 1:]`` in place. Return the density of active neurons at each place."""
+    def shrink(self, bands: Array, frame: Frame, tile: Tile, activity: Array) -> None:
+        """Shrink the details ``bands[:, 1:]`` in place.
+
+        Unless ``activity`` is empty, add to it the density of active neurons at each place.
+        """
 
 
 @dataclass(frozen=True)
@@ -56,12 +59,13 @@ class Threshold:
     def learn(self, bands: Array, frame: Frame, tile: Tile, probe: Probe) -> Self:
         return self
 
-    def shrink(self, bands: Array, frame: Frame, tile: Tile) -> Array:
+    def shrink(self, bands: Array, frame: Frame, tile: Tile, activity: Array) -> None:
         variances = band_variances(frame, tile.spectrum)[:, 1:, None]
         noise = np.sqrt(variances / tile.precision if len(tile.precision) else variances).astype(bands.dtype)
         bands[:, 1:] = RULES[self.rule](bands[:, 1:], self.threshold * noise, np)
-        shares = float(bands.shape[1]) ** -np.arange(1, len(bands) + 1)
-        return (shares @ np.count_nonzero(bands[:, 1:], axis=1)).astype(bands.dtype)
+        if len(activity):
+            shares = float(bands.shape[1]) ** -np.arange(1, len(bands) + 1)
+            activity += shares @ np.count_nonzero(bands[:, 1:], axis=1)
 
 
 @dataclass(frozen=True)
@@ -103,14 +107,13 @@ class EmpiricalBayes:
         means[:, 1:] = np.einsum("lbi,i->lb", np.minimum(energy, 9, out=energy), probe.core)
         return replace(self, energies=means / probe.core.sum())
 
-    def shrink(self, bands: Array, frame: Frame, tile: Tile) -> Array:
+    def shrink(self, bands: Array, frame: Frame, tile: Tile, activity: Array) -> None:
         weights = _table(self.weights, tile.depth, bands.shape[:2])
         scales = weights / band_variances(frame, tile.spectrum)
         rule = np.array([self.neighbours / (2 * len(frame.strides)), *self.tail])
         floors = weights * (self.band * self.energies)
-        return _kernels.shrink(
-            bands, self._guide(bands, frame, tile), frame.strides, scales, floors, rule, tile.precision
-        )
+        guide = self._guide(bands, frame, tile)
+        _kernels.shrink(bands, guide, frame.strides, scales, floors, rule, tile.precision, activity)
 
     def _guide(self, bands: Array, frame: Frame, tile: Tile) -> Array:
         if tile.estimate is not tile.values:

@@ -7,6 +7,7 @@ import numpy as np
 from ..checks import Array
 from ..transform import dwt
 from .noise import Noise
+from .tiles import centre
 
 _WINDOW = 2**16  # samples measured
 _RUN = 8  # coefficients whose energy is pooled
@@ -19,10 +20,13 @@ def measure_colour(values: Any, low: float, span: float, sure: bool) -> Noise | 
     The evidence is a spectrum that is the same all over the data, levels off for two octaves, and accounts
     for little of the data's variance. A fractal's never levels off, and a texture's accounts for all.
     """
-    side = int(_WINDOW ** (1 / values.ndim))
-    window = np.asarray(values[tuple(slice(max(n - side, 0) // 2, (n + side) // 2) for n in values.shape)])
+    window = centre(values, _WINDOW)
+    level = min((window.size // 48).bit_length() - 1, window.ndim * (min(window.shape).bit_length() - 3))
+    level = max(level // window.ndim, 0)
+    if not sure and level < 4:
+        return None
     window = (window.astype(float) - low) / span
-    spectrum, even = _measure_bands(window)
+    spectrum, even = _measure_bands(window, level)
     if not len(spectrum) or not spectrum.min() > 1e-26:
         return None
     levels = spectrum[:, 1:].mean(axis=1)
@@ -39,11 +43,9 @@ def measure_colour(values: Any, low: float, span: float, sure: bool) -> Noise | 
     return Noise(span * variance**0.5, "colored", spectrum / variance)
 
 
-def _measure_bands(window: Array) -> tuple[Array, Array]:
+def _measure_bands(window: Array, level: int) -> tuple[Array, Array]:
     """The typical energy in each (level, band) that is large enough, and which levels look like noise."""
     n_bands = 2**window.ndim
-    level = min((window.size // 48).bit_length() - 1, window.ndim * (min(window.shape).bit_length() - 3))
-    level = max(level // window.ndim, 0)
     c = dwt(window, "sym6", level=level, workers=1)
     level = min(c.levels)
     spectrum, even = np.ones((level, n_bands)), np.ones(level, bool)
@@ -51,7 +53,7 @@ def _measure_bands(window: Array) -> tuple[Array, Array]:
         if band.level <= level:
             d = c.array[band.index].ravel()
             energies = (d[: len(d) // _RUN * _RUN].reshape(-1, _RUN) ** 2).mean(axis=1)
-            lower, median, upper = np.quantile(energies, [0.25, 0.5, 0.75]) / _QUARTILES
+            lower, median, upper = np.sort(energies)[len(energies) * np.arange(1, 4) // 4] / _QUARTILES
             is_even = upper < lower * (1.35 + 2 / len(energies) ** 0.5)
             number = int(band.orientation.replace("a", "0").replace("d", "1"), 2)
             spectrum[band.level - 1, number] = median if is_even else lower

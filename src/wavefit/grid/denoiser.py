@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._threads import map_jobs
-from ..checks import Array, as_axes, as_floats
+from ..checks import Array, as_axes, as_floats, as_numbers
 from .gaps import bridge
 from .noise import Noise
 from .pyramid import SHORTEST, Denoiser
@@ -104,14 +104,14 @@ def denoise(
     True
     """
     settings = Settings(sigma, noise, robust, effort, network, workers)
-    return restore_along(as_floats(values, "values"), axes, settings, fill)[0]
+    return restore_along(as_numbers(values, "values"), axes, settings, fill)[0]
 
 
 def denoise_report(
     values: ArrayLike, *, fill: bool = False, axes: int | Sequence[int] | None = None, **keywords: Any
 ) -> Report:
     """`denoise`, with the same keywords, returning also what it found."""
-    array = as_floats(values, "values")
+    array = as_numbers(values, "values")
     return report(array, *restore_along(array, axes, Settings(**keywords), fill))
 
 
@@ -136,7 +136,7 @@ def restore_along(
     fill: bool,
     weights: Array | None = None,
 ) -> tuple[Array, list[tuple[Any, Restored]]]:
-    """The estimate of a checked array, and the index of each part with what was found there."""
+    """The estimate of a float array, and the index of each part with what was found there."""
     joint = joint_axes(array.shape, axes)
     found: list[tuple[Any, Restored]]
     if len(joint) == array.ndim > 0:
@@ -144,6 +144,7 @@ def restore_along(
         result, found = whole.estimate, [((...,), whole)]
         result = array.copy() if result is array else result
     else:
+        as_floats(array, "values")  # to name an infinity by its place in the whole
         result, indices = array.copy(), parts(array.shape, joint) if joint and array.size else []
         # Small parts spend their time in Python, where threads only get in each other's way.
         across = len(indices) > 3 and 2**15 <= array.size // len(indices) <= 2**20

@@ -59,17 +59,18 @@ class Layer(Network):
         return bool(getattr(self.activation, "band", False))
 
     def __call__(self, tile: Tile) -> Array:
-        return self.respond(tile, None)[1]
+        return self.respond(tile, None, False)[1]
 
     def learn(self, tile: Tile, probe: Probe) -> tuple[Self, Array]:
-        return self.respond(tile, probe)[:2]
+        return self.respond(tile, probe, False)[:2]
 
-    def respond(self, tile: Tile, probe: Probe | None) -> tuple[Self, Array, Array]:
-        """The layer, learned if there is a probe; its estimate; and its density of active neurons."""
+    def respond(self, tile: Tile, probe: Probe | None, count: bool) -> tuple[Self, Array, Array]:
+        """The layer, learned if there is a probe; its estimate; and if ``count``, its active neurons."""
         frame = Frame(self.wavelet, tile.level, tile.strides(self.directions))
         bands = frame.analyze(tile.values)
         layer = replace(self, activation=self.activation.learn(bands, frame, tile, probe)) if probe else self
-        activity = layer.activation.shrink(bands, frame, tile)
+        activity = np.zeros(len(tile.values) * count, bands.dtype)
+        layer.activation.shrink(bands, frame, tile, activity)
         return layer, frame.synthesize(bands), activity
 
 
@@ -166,7 +167,7 @@ class Swarm(Network):
 
     def _respond(self, member: Network, tile: Tile, probe: Probe | None) -> Response:
         if self.sparsity and isinstance(member, Layer):
-            return member.respond(tile, probe)
+            return member.respond(tile, probe, True)
         return (*(member.learn(tile, probe) if probe else (member, member(tile))), None)
 
     def _weigh(self, estimates: list[Array], tile: Tile, probe: Probe) -> list[float]:

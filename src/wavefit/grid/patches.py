@@ -77,29 +77,28 @@ class Patches:
 
 def sample_patches(values: Any, low: float, span: float, most: int, gaps: bool) -> Patches:
     """Up to ``most`` patches spread evenly over the array."""
-    basis, index, split, nodes = _lattice(values.shape, most)
-    order = [*range(0, len(split), 2), *range(1, len(split), 2)]
-    samples = np.subtract(np.reshape(values[index], split).transpose(order), low, dtype=float, order="C")
-    samples = samples.reshape(-1, basis.vectors.shape[1])
+    basis, index, flat, counts, nodes = _lattice(values.shape, most)
+    if not isinstance(values, np.ndarray):  # fetch only the patches, which then tile what was fetched
+        values = np.asarray(values[index])
+        flat = _lattice(values.shape, math.prod(counts))[2]
+    samples = np.subtract(values.take(flat), low, dtype=float)
     samples /= span
     shares = _complete(samples, basis.trends) if gaps else None
-    rows = np.zeros((len(samples), len(basis.counts) + 3))
-    measure_patches(samples, basis.vectors, basis.groups, rows)
+    rows = np.zeros((len(samples), len(basis.counts) + 4))
+    measure_patches(samples, basis.vectors, basis.groups, basis.counts, rows)
     if shares is not None:
         rows[:, :-2] /= np.where(shares, shares, 1)[:, None]
         rows[shares == 0, -1] = 1
     used = _show_noise(rows[:, -1])
-    rows = rows[used]
-    high = rows[:, 1:-2].copy()
-    level = np.einsum("pb,b->p", high, basis.counts) / (len(basis.groups) - basis.groups.searchsorted(1))
-    return Patches(basis, used.reshape(split[::2]), nodes, rows[:, -2], rows[:, 0].copy(), level, high)
+    columns = rows.T.compress(used, axis=1)
+    return Patches(basis, used.reshape(counts), nodes, columns[-2], columns[0], columns[-3], columns[1:-3].T)
 
 
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=16)
 def _lattice(
     whole: tuple[int, ...], most: int
-) -> tuple[Basis, tuple[Array, ...], list[int], tuple[Array, ...]]:
-    """The patches' basis, their index, the count and the side along each axis in turn, and their centres."""
+) -> tuple[Basis, tuple[Array, ...], Array, list[int], tuple[Array, ...]]:
+    """The patches' basis; their index, and again as flat rows; and their count and centres along each axis."""
     side = _SIDES[len(whole)] // (2 if len(whole) == 1 and whole[0] < 512 else 1)
     shape = tuple(min(side, n) for n in whole)
     counts = [n // side for n, side in zip(whole, shape, strict=True)]
@@ -110,8 +109,15 @@ def _lattice(
         np.linspace(0, n - side, k).astype(int)[:, None] + np.arange(side)
         for n, side, k in zip(whole, shape, counts, strict=True)
     ]
-    split = [n for index in indices for n in index.shape]
-    return _basis(shape), np.ix_(*map(np.ravel, indices)), split, tuple(i.mean(axis=1) for i in indices)
+    corners = np.ravel_multi_index(np.ix_(*(index[:, 0] for index in indices)), whole)
+    flat = corners.reshape(-1, 1) + np.ravel_multi_index(tuple(np.indices(shape)), whole).ravel()
+    return (
+        _basis(shape),
+        np.ix_(*map(np.ravel, indices)),
+        flat,
+        counts,
+        tuple(i.mean(axis=1) for i in indices),
+    )
 
 
 def _complete(samples: Array, trends: Array) -> Array:

@@ -8,6 +8,7 @@ from dataclasses import replace
 from functools import cache
 
 from .activations import EmpiricalBayes, Wiener
+from .haar import HaarLayer
 from .networks import Layer, Network, Stack, Swarm
 from .pyramid import Denoiser
 from .refill import Refill
@@ -15,6 +16,11 @@ from .refill import Refill
 _CLEAR = 4.0  # standard errors of risk
 _DOWN, _UP = ((1, 1), (0, 1)), ((1, -1), (0, 1))
 _RIGHT, _LEFT = ((1, 0), (1, 1)), ((1, 0), (-1, 1))
+_HAAR = {
+    1: HaarLayer((0.03, 0.037), 1.0, 0.13),
+    2: HaarLayer((0.047, 0.1, 0.147), 0.42, 0.22),
+    3: HaarLayer((0.051, 0.23), 0.6),
+}
 
 
 @cache
@@ -35,8 +41,8 @@ def preset(effort: str, ndim: int, *, smooth: bool = False, gaps: bool = False) 
         filler = Layer("sym4" if ndim < 3 else "db2", _single(ndim))
         return replace(denoiser, network=Refill(filler, denoiser.network, 12 if effort == "full" else 6))
     if effort == "fast":
-        layer = Layer("sym4" if smooth else "db1", _single(ndim))
-        return Denoiser(layer, {1: 9, 2: 4, 3: 2}.get(ndim, 1), 2**16, margin=0.5 if ndim < 3 else 0.75)
+        layer = Layer("sym4", _single(ndim)) if smooth else _HAAR[min(ndim, 3)]
+        return Denoiser(layer, {1: 8, 2: 4, 3: 2}.get(ndim, 1), 2**16, margin=0.5 if ndim < 3 else 0.75)
     if ndim == 1:
         return Denoiser(_for_signals(smooth), level=9, tile=2**15, margin=1.5, pyramid=True)
     if ndim == 2:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from .._threads import count_workers
-from ..checks import Array, as_amount, choose
+from ..checks import Array, as_amount, as_floats, choose
 from .diagnosis import diagnose
 from .gaps import bridge, stand_out
 from .noise import Noise
@@ -18,7 +18,7 @@ from .refill import Refill
 from .tiles import Backend, Box, survey
 
 _NOISES = dict.fromkeys(("auto", "white", "colored", "varying", "poisson"))
-_PATCHES = {"full": 1024, "fast": 256}
+_PATCHES = {"full": 1024, "fast": 160}
 _COMFORTABLE = {4: (1e-15, 1e15, 1e2), 8: (1e-140, 1e140, 1e5)}  # by item size: range, size, their ratio
 _SPIKE = 3.7  # noise levels
 
@@ -67,6 +67,8 @@ def restore(values: Any, settings: Settings, backend: Backend, weights: Any = No
     if n_gaps == values.size:
         return Restored(values, Noise(0.0), n_gaps)
     if math.isinf(low) or math.isinf(high):
+        if isinstance(values, np.ndarray):
+            as_floats(values, "values")  # which names the place
         raise ValueError("values holds an infinity. Remove it, or mark it as a gap with NaN.")
     if settings.noise == "poisson" and low < 0:
         raise ValueError(f'noise="poisson" needs counts, none below 0, but the smallest value is {low:g}.')

@@ -8,7 +8,7 @@ import numpy as np
 from ..checks import Array
 from ..transform import dwt
 from .restoration import Restored, deviation
-from .tiles import InMemory
+from .tiles import InMemory, centre
 
 _WINDOW = 2**16  # nodes from which the function's roughness is measured
 
@@ -64,8 +64,7 @@ def _depths(gaps: Array) -> Array:
 
 def _hidden_detail(estimate: Array, depths: Array) -> Array:
     """The size of the estimate's details whose waves are short enough to fit unseen at these depths."""
-    side = int(_WINDOW ** (1 / estimate.ndim))
-    window = estimate[tuple(slice(max(n - side, 0) // 2, (n + side) // 2) for n in estimate.shape)]
+    window = centre(estimate, _WINDOW)
     unit = float(abs(window).max()) or 1.0
     c = dwt(window.astype(float) / unit, "db3", workers=1)
     variances = np.zeros(max(c.levels) + 1)

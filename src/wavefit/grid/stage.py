@@ -66,8 +66,8 @@ class Stage:
             tile, zero = self._cut(blocks, inside, self.core, origin)
             self._paste(self.network(tile), zero, result, corner, self.core)
 
-        corners = itertools.product(*map(range, itertools.repeat(0), result.shape, self.core))
-        map_jobs(work, corners, 1 if result.size < 2**16 else self.workers, "Denoising")
+        corners = list(itertools.product(*map(range, itertools.repeat(0), result.shape, self.core)))
+        map_jobs(work, corners, self.workers if len(corners) > 2 else 1, "Denoising")
         return result
 
     def _cut_window(
@@ -102,9 +102,8 @@ class Stage:
     def _paste(
         self, flat: Array, zero: float, result: Array, corner: Sequence[int], core: Sequence[int]
     ) -> None:
-        _kernels.paste(
-            flat, self._box(result, corner, core), self.margin, zero, self.noise.sigma, result.ravel()
-        )
+        box = self._box(result, corner, core)
+        _kernels.paste(flat, box, self.ends, self.margin, zero, self.noise.sigma, result.ravel())
 
     def _box(self, array: Array, corner: Sequence[int], core: Sequence[int]) -> Array:
         return np.array([array.shape, [i - self.margin for i in corner], [n + 2 * self.margin for n in core]])

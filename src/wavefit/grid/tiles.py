@@ -7,7 +7,8 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from ..checks import Array
+from ..checks import Array, read_only
+from ._kernels import extremes
 
 Box = tuple[slice, ...]
 #: Takes blocks of some arrays, the box within them that is wanted, and where the blocks start in the whole.
@@ -119,6 +120,12 @@ class InMemory:
         return [work(array)]
 
 
+def centre(values: Any, size: int) -> Array:
+    """A cube of at most ``size`` values from the middle of the array."""
+    side = int(size ** (1 / values.ndim))
+    return np.asarray(values[tuple(slice(max(n - side, 0) // 2, (n + side) // 2) for n in values.shape)])
+
+
 def survey(values: Any, backend: Backend) -> tuple[float, float, int]:
     """The lowest and the highest value, and the number of gaps."""
     lows, highs, gaps = zip(*backend.scan(_survey_block, values), strict=True)
@@ -126,8 +133,4 @@ def survey(values: Any, backend: Backend) -> tuple[float, float, int]:
 
 
 def _survey_block(block: Array) -> tuple[float, float, int]:
-    low = float(block.min())
-    if not math.isnan(low):
-        return low, float(block.max()), 0
-    low, high = np.fmin.reduce(block, None, initial=np.inf), np.fmax.reduce(block, None, initial=-np.inf)
-    return float(low), float(high), int(np.count_nonzero(np.isnan(block)))
+    return extremes(read_only(block.ravel()))

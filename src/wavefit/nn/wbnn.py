@@ -131,7 +131,7 @@ class _GuidedLayer(_Layer):
         *weights, log_odds = _spread(self.weights, bands)
         for weight, energy in zip(weights, energies, strict=True):
             log_odds = log_odds + weight * (energy + _FLOOR).log()
-        shrunk = torch.where(detail, wiener(c, log_odds.clamp(max=30).exp(), torch), c)
+        shrunk = torch.where(detail, wiener(c, log_odds.clamp(max=30).exp(), 1, torch), c)
         return estimate + self.share * (self.synthesise(shrunk) - estimate)
 
 

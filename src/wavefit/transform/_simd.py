@@ -5,13 +5,14 @@ registers at any filter length, and the tail of a short row costs one masked ope
 to whatever registers the processor has.
 """
 
+import operator
 from collections.abc import Callable
 from typing import Any
 
 from llvmlite import binding, ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, register_model
+from numba.extending import intrinsic, models, overload, register_model
 
 #: Four sums of this many doubles take eight registers: enough to keep the processor busy, too few to spill.
 LANES = 16 if binding.get_host_cpu_features().get("avx512f") else 8
@@ -19,17 +20,18 @@ _INT = ir.IntType(32)
 
 
 class Vector(types.Type):
-    """The Numba type of `LANES` floats."""
+    """The Numba type of ``width`` numbers side by side."""
 
-    def __init__(self, dtype: Any) -> None:
-        self.dtype = dtype
-        super().__init__(f"Vector({dtype})")
+    def __init__(self, dtype: Any, width: int = LANES) -> None:
+        self.dtype, self.width = dtype, width
+        super().__init__(f"Vector({dtype}, {width})")
 
 
 @register_model(Vector)
 class _VectorModel(models.PrimitiveModel):
     def __init__(self, manager: Any, vector: Vector) -> None:
-        super().__init__(manager, vector, ir.VectorType(manager.lookup(vector.dtype).get_value_type(), LANES))
+        element = manager.lookup(vector.dtype).get_value_type()
+        super().__init__(manager, vector, ir.VectorType(element, vector.width))
 
 
 def _operation(result: Callable[[Any], Any]) -> Callable[[Callable[..., Any]], Any]:
@@ -53,12 +55,19 @@ def _operation(result: Callable[[Any], Any]) -> Callable[[Callable[..., Any]], A
 
 
 def _shuffle(builder: Any, a: Any, b: Any, lanes: Any) -> Any:
-    return builder.shuffle_vector(a, b, ir.VectorType(_INT, LANES)(list(lanes)))
+    return builder.shuffle_vector(a, b, ir.VectorType(_INT, len(lanes))(list(lanes)))
 
 
-def _splat(builder: Any, value: Any) -> Any:
-    vector = builder.insert_element(ir.VectorType(value.type, LANES)(ir.Undefined), value, _INT(0))
-    return _shuffle(builder, vector, vector, [0] * LANES)
+def _splat(builder: Any, value: Any, width: int = LANES) -> Any:
+    vector = builder.insert_element(ir.VectorType(value.type, width)(ir.Undefined), value, _INT(0))
+    return _shuffle(builder, vector, vector, [0] * width)
+
+
+def emit_vector(context: Any, builder: Any, value: Any, kind: Any, like: Vector) -> Any:
+    """A value of the Numba type ``kind`` as a vector: as it is if it is one, or else in every lane."""
+    if kind == like:
+        return value
+    return _splat(builder, context.cast(builder, value, kind, like.dtype), like.width)
 
 
 def _first_lanes(builder: Any, count: Any) -> Any:
@@ -67,7 +76,8 @@ def _first_lanes(builder: Any, count: Any) -> Any:
     )
 
 
-def _call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
+def emit_call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
+    """Call one of LLVM's own functions."""
     signature = ir.FunctionType(result, [argument.type for argument in arguments])
     return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), arguments)
 
@@ -122,7 +132,7 @@ def load(builder: Any, pointer: Any, count: Any) -> Any:
             builder.store(builder.load(source, align=1), result)
         with part:
             name, mask = f"llvm.masked.load.{_suffix(kind)}.p0", _first_lanes(builder, count)
-            builder.store(_call(builder, name, kind, source, _INT(1), mask, kind(None)), result)
+            builder.store(emit_call(builder, name, kind, source, _INT(1), mask, kind(None)), result)
     return builder.load(result)
 
 
@@ -135,7 +145,7 @@ def store(builder: Any, pointer: Any, count: Any, vector: Any) -> None:
             builder.store(vector, target, align=1)
         with part:
             name, mask = f"llvm.masked.store.{_suffix(vector.type)}.p0", _first_lanes(builder, count)
-            _call(builder, name, ir.VoidType(), vector, target, _INT(1), mask)
+            emit_call(builder, name, ir.VoidType(), vector, target, _INT(1), mask)
 
 
 @_operation(lambda _: types.none)
@@ -143,14 +153,14 @@ def prefetch(builder: Any, pointer: Any) -> None:
     """Ask for two cache lines. Any address will do, since nothing is read."""
     for offset in 0, 64:
         byte = cgutils.pointer_add(builder, pointer, offset, cgutils.voidptr_t)
-        _call(builder, "llvm.prefetch.p0", ir.VoidType(), byte, _INT(0), _INT(3), _INT(1))
+        emit_call(builder, "llvm.prefetch.p0", ir.VoidType(), byte, _INT(0), _INT(3), _INT(1))
 
 
 @_operation(Vector)
 def add_scaled(builder: Any, total: Any, weight: Any, vector: Any) -> Any:
     """``total + weight * vector``."""
     name = f"llvm.fmuladd.{_suffix(total.type)}"
-    return _call(builder, name, total.type, _splat(builder, weight), vector, total)
+    return emit_call(builder, name, total.type, _splat(builder, weight), vector, total)
 
 
 @_operation(lambda dtype: types.UniTuple(Vector(dtype), 2))
@@ -165,3 +175,32 @@ def interleave(builder: Any, even: Any, odd: Any) -> Any:
     lanes = [k // 2 + k % 2 * LANES for k in range(2 * LANES)]
     halves = lanes[:LANES], lanes[LANES:]
     return cgutils.pack_array(builder, [_shuffle(builder, even, odd, half) for half in halves])
+
+
+@_operation(Vector)
+def splat(builder: Any, pointer: Any) -> Any:
+    """The element pointed to, in every lane."""
+    return _splat(builder, builder.load(pointer))
+
+
+def define_operator(symbol: Any, elements: type, instruction: Callable[[Any, Any, Any], Any]) -> None:
+    """Give an operator its meaning, lane by lane, between a vector of ``elements`` and a vector or a number."""
+
+    def typer(_: Any, left: Any, right: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            return instruction(builder, values[0], emit_vector(context, builder, values[1], right, left))
+
+        return left(left, right), generate
+
+    lanewise: Any = intrinsic(typer)
+
+    @overload(symbol)
+    def select(left, right):  # type: ignore[no-untyped-def]  # Numba wants it to match the lambda
+        fits = isinstance(left, Vector) and isinstance(left.dtype, elements)
+        return (lambda left, right: lanewise(left, right)) if fits else None
+
+
+define_operator(operator.add, types.Float, ir.IRBuilder.fadd)
+define_operator(operator.sub, types.Float, ir.IRBuilder.fsub)
+define_operator(operator.mul, types.Float, ir.IRBuilder.fmul)
+define_operator(operator.truediv, types.Float, ir.IRBuilder.fdiv)

@@ -46,13 +46,16 @@ class Frame:
         The bits of a band's number tell along which directions it is high-pass, so band 0 is the coarse one.
         Without ``details`` it is the only one.
         """
+        flat = np.ascontiguousarray(flat)
         bands = np.empty((self.level, 2 ** len(self.strides) if details else 1, len(flat)), flat.dtype)
         kernels.analyze(flat, _taps(self.wavelet, flat.dtype)[0], self.strides, bands, self._spare(flat))
         return bands
 
     def synthesize(self, bands: Array) -> Array:
         """The mean of the inverse transforms over all shifts. Overwrites the finer coarse bands."""
-        flat = np.empty(bands.shape[2], bands.dtype)
+        if bands.shape[:-1] != (self.level, 2 ** len(self.strides)):
+            raise ValueError(f"bands of shape {bands.shape} are not what `analyze` of this frame returns.")
+        bands, flat = np.ascontiguousarray(bands), np.empty(bands.shape[2], bands.dtype)
         kernels.synthesize(bands, _taps(self.wavelet, flat.dtype)[1], self.strides, flat, self._spare(flat))
         return flat
 
