@@ -66,7 +66,7 @@ def fit(
     if method != "constructive" and (model := _by_grid(points, targets, weights, method == "grid", options)):
         return model
     from .scattered.regression import fit_rows  # only now, so that a grid's fit does not wait for it
-    from .scattered.swarm import Plan
+    from .scattered.plan import Plan
 
     return fit_rows(points, targets, weights, Plan.of("auto", "auto", None, random_state, workers), robust)
 

@@ -11,7 +11,7 @@ from sklearn.utils.validation import column_or_1d
 
 from ..checks import Array
 from ..scattered.classification import fit_classifier
-from ..scattered.swarm import Size
+from ..scattered.plan import Size
 from ._tables import TableEstimator
 
 

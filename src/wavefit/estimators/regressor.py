@@ -10,7 +10,7 @@ from sklearn.utils import Tags
 from ..checks import Array, choose
 from ..fitting import Method, fit
 from ..scattered.regression import fit_table
-from ..scattered.swarm import Size
+from ..scattered.plan import Size
 from ._tables import TableEstimator
 
 

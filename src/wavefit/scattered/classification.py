@@ -14,7 +14,8 @@ from .models import Classifier, Output, importances, softmax
 from .network import Network
 from .refinement import Samples, levenberg_marquardt, products
 from .rows import Scaling, standardised
-from .swarm import Plan, Size, Swarm, fit_swarm
+from .plan import Plan, Size
+from .swarm import Swarm, fit_swarm
 
 #: Ridges on standardised inputs: of plain softmax (scikit-learn's C = 100), and of the swarms' start.
 _PLAIN_RIDGE, _RIDGE = 0.01, 1.0

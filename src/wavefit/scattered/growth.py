@@ -22,7 +22,7 @@ from .table import SHIFT, TERM, WEIGHT, owners
 #: A mean squared error, on a target of variance 1, below which nothing more is worth adding.
 EXACT = 1e-11
 _NO_TERMS = np.zeros((0, 3), np.int64)
-_FINALISTS, _SHAKES = 8, 8
+_SHAKES = 8
 _RIDGE = 2.0  # the prior precision of a new weight
 O = {}
 
@@ -164,14 +164,14 @@ def _gains(parts: Array, powers: Array, dispersion: float) -> Array:
     return gains
 
 
-def _finalists(fit: Fit, source: Candidates, charge: float) -> tuple[Network, Array, Array, Array]:
+def _finalists(fit: Fit, source: Candidates, charge: float, kept: int) -> tuple[Network, Array, Array, Array]:
     """The best few of many candidates, each moved to a better place nearby; then terms. Each with profits."""
     count = min(O.get("C0", 40) + 30 * fit.network.n_inputs, O.get("C", 300))
     (choices, sizes), terms = source.draw(count), source.terms(count)
     pool = source.build(choices, sizes)
     gains, costs = fit.gains(pool, terms)[0], charge * pool.lengths
-    top = (costs - gains[:count]).argsort(kind="stable")[:_FINALISTS]
-    choices, sizes, best, each = choices[top], sizes[top], gains[top], np.arange(_FINALISTS)
+    top = (costs - gains[:count]).argsort(kind="stable")[:kept]
+    choices, sizes, best, each = choices[top], sizes[top], gains[top], np.arange(kept)
     for spread in O.get("jit", (0.09,)):
         shaken = sizes + spread * source.rng.standard_normal((_SHAKES, *sizes.shape))
         shaken[0] = sizes
@@ -211,7 +211,7 @@ def extend(fit: Fit, style: Style, charge: float, rng: np.random.Generator, most
     """The network with new terms and up to ``most`` new wavelons, all at 0. It always gets something."""
     network = fit.network
     source = Candidates(network, fit.samples.Z, fit.linearised[0][-2], fit.inputs, style, rng)
-    pool, profits, terms, term_profits = _finalists(fit, source, charge)
+    pool, profits, terms, term_profits = _finalists(fit, source, charge, max(8, O.get("fin", 0) * most))
     best = (-term_profits).argsort(kind="stable")[: 2 * most]
     best = best[term_profits[best] > charge / 2]
     if len(best):
@@ -312,29 +312,6 @@ def grow(fit: Fit, style: Style, charge: float, rng: np.random.Generator, patien
         idle = 0 if fit.score(charge) < best.score(charge) - 2 else idle + 1
         best = min(best, fit, key=lambda f: f.score(charge))
     return best
-
-
-def grow_in_blocks(
-    fit: Fit, style: Style, charge: float, rng: np.random.Generator, patience: int, budget: int
-) -> Fit:
-    """`grow` at a cost that stays linear in the size: a large network is frozen while it gains a block."""
-    affine = fit.network.n_inputs + 1
-    fit = grow(fit, style, charge, rng, patience, min(budget, affine + O.get("free", 999)))
-    full = len(fit.network.layout) >= affine + O.get("free", 999) - 20
-    while full and len(fit.network.layout) < budget:
-        network, samples = fit.network, fit.samples
-        old = np.arange(affine, len(network.weight_rows))
-        thawed = rng.random(len(old)) < O.get("thaw", 0) / len(network.layout)
-        active, frozen = network.take(np.append(np.arange(affine), old[thawed])), network.take(old[~thawed])
-        block = Fit(active, replace(samples, offsets=samples.outputs(frozen)))
-        room = len(active.layout) + min(O.get("block", 60), budget - len(network.layout))
-        grown = grow(block, style, charge, rng, patience + 1, room).network
-        full = len(grown.layout) - len(active.layout) > O.get("block", 60) / 2
-        merged = (
-            grown.take(np.arange(affine)) + frozen + grown.take(np.arange(affine, len(grown.weight_rows)))
-        )
-        fit = Fit(merged, samples).refined(merged, O.get("js", 2))
-    return fit
 
 
 def grow_exactly(fit: Fit, style: Style, charge: float, rng: np.random.Generator, size: int) -> Fit:

@@ -16,7 +16,8 @@ from .noise import Noise
 from .refinement import Samples
 from .robust import screen, strays
 from .rows import Scaling, standardised
-from .swarm import Plan, Size, Swarm, fit_swarm, plane
+from .plan import Plan, Size
+from .swarm import Swarm, fit_swarm, plane
 
 #: Given samples of one standardised output, and the best plane through them, a swarm.
 Learner = Callable[[Network, Samples], Swarm]

@@ -20,7 +20,8 @@ from .network import Network
 from .noise import fit_log_variance
 from .refinement import Samples
 from .rows import Scaling, standard, standardised
-from .swarm import Plan, plane, rounded
+from .plan import Plan
+from .swarm import plane, rounded
 
 #: An outlier is further from the fit than this many local standard deviations of the noise...
 THRESHOLD = 4.0

@@ -1,93 +1,38 @@
-"""A swarm of networks that differ by chance, with their complexity chosen on held-out rows.
+"""A swarm of networks that differ by chance, with their kind and their size chosen on held-out rows.
 
-The members go in pairs, and each pair holds out a fold. All grow under a falling charge for a parameter,
-until the held-out error stops improving. Then each finishes on all rows, at the charge that was best.
+There are two teams: sparse networks, which are grown, and dense layers. Members go in pairs, and each pair
+holds out a fold. A team climbs a ladder of sizes while the best blend of the two improves on those folds.
+Then each member finishes on all rows.
 """
 
-import secrets
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from math import log
-from typing import Any, Literal, Self
 
 import numpy as np
-from joblib import Parallel, delayed
 
-from .._threads import count_workers, tracked
-from ..checks import Array, as_count
-from ..mothers import get
+from ..checks import Array
 from ._kernels import SQUARED
-from .candidates import Style
-from .growth import EXACT, Fit, O, grow_exactly, grow_in_blocks
+from .growth import EXACT, Fit, O, grow, grow_exactly
+from .layer import TEMPERS, settled, widened
 from .network import Network
 from .noise import Noise
+from .plan import Plan
 from .refinement import Samples, refine
+from .table import TERM
 
-#: The charges to try, as multiples of the Bayesian information criterion's log n.
-CHARGES = (1.1, 0.7, 0.45, 0.3, 0.2)
-#: One member of a pair looks for local features along the axes, and the other for ridges across them.
-STYLES = (
-    Style(("bump",) * 5 + ("step",) * 5 + ("cosine",), (0.8, 0.1, 0.1, 0.0), (0.04, 0.36, 0.45, 0.15)),
-    Style(
-        ("bump", "bump", "step", "step", "cosine", "cosine", "ramp"),
-        (0.4, 0.4, 0.08, 0.12),
-        (0.03, 0.62, 0.3, 0.05),
-    ),
-)
-FOLDS = 6
+#: The ladder of the sparse networks: the charge for a parameter, as a multiple of the Bayesian criterion's
+#: log n, and the most parameters. A round of growth costs the square of those.
+RUNGS = ((1.1, 70), (0.7, 130), (0.45, 200), (0.3, 260), (0.2, 300))
 #: The most rows on which a member searches for wavelons. All rows have a say in the final parameters.
 SEARCH_ROWS = 12_000
-#: Where the growth of one member ends, since a round costs the square of this.
-MOST_PARAMETERS = 300
+_FOLDS = 6
+_LAYER_INPUTS, _LAYER_PARAMETERS = 24, 400  # at most
+_MARGIN = 2.0  # what a higher rung must gain, in units of chi-squared
 
-Size = int | Literal["auto"]
-
-
-@dataclass(frozen=True)
-class Plan:
-    """What the user has fixed. None leaves a size to the data."""
-
-    n_wavelons: int | None = None
-    n_networks: int | None = None
-    styles: Sequence[Style] = STYLES
-    seed: int = 0
-    workers: int | None = None
-
-    @classmethod
-    def of(
-        cls,
-        n_wavelons: Size,
-        n_networks: Size,
-        mothers: Sequence[str] | None,
-        seed: int | None,
-        workers: int | None,
-    ) -> Self:
-        """The plan for a public function's arguments, which are checked."""
-        names = (mothers,) if isinstance(mothers, str) else tuple(() if mothers is None else mothers)
-        if mothers is not None and not [get(name) for name in names]:
-            raise ValueError("mothers is empty. Name at least one, or pass None for the default.")
-        return cls(
-            None if n_wavelons == "auto" else as_count(n_wavelons, 'n_wavelons, unless "auto",', 0),
-            None if n_networks == "auto" else as_count(n_networks, 'n_networks, unless "auto",'),
-            [replace(style, mothers=names or style.mothers) for style in STYLES],
-            secrets.randbits(32) if seed is None else as_count(seed, "random_state, unless None,", 0),
-            None if workers is None else count_workers(workers),
-        )
-
-    @property
-    def mothers(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(name for style in self.styles for name in style.mothers))
-
-    def run(self, work: Callable[..., Any], jobs: Iterable[tuple[Any, ...]], label: str) -> list[Any]:
-        """``work(*job)`` for each job: on threads, or on whatever backend joblib has been given."""
-        calls = [delayed(work)(*job) for job in jobs]
-        return list(
-            tracked(
-                Parallel(self.workers or -1, prefer="threads", return_as="generator")(calls),
-                len(calls),
-                label,
-            )
-        )
+#: Makes member number k better on the samples.
+Work = Callable[[Network, Samples, int], Network]
 
 
 @dataclass(frozen=True)
@@ -106,26 +51,38 @@ def plane(samples: Samples) -> Network:
     return refine(start, samples, np.full(len(samples.Z), 1e-9 * len(samples)), 0)
 
 
-def _search(
-    network: Network, samples: Samples, strength: float, patience: int, plan: Plan, member: int, stage: int
-) -> Network:
-    """Grow one member further."""
-    style, rng = plan.styles[member % len(plan.styles)], np.random.default_rng((plan.seed, member, stage))
+def _search(network: Network, samples: Samples, member: int, plan: Plan, rung: int, visit: int = 0) -> Network:
+    """Grow one sparse member further."""
+    style, rng = plan.styles[member % len(plan.styles)], np.random.default_rng((plan.seed, member, rung, visit))
     fit = Fit(network, rounded(samples)).refined(network, 3)
+    strength, most = O.get("rungs", RUNGS)[rung]
     charge = strength * log(fit.n + 1)
     if plan.n_wavelons is not None:
         return grow_exactly(fit, style, charge, rng, plan.n_wavelons).network
-    budget = network.n_inputs + min(10 + int(fit.n / O.get("div", 3)), O.get("budget", MOST_PARAMETERS))
-    return grow_in_blocks(fit, style, charge, rng, patience, budget).network
+    budget = network.n_inputs + min(10 + int(fit.n / 3), most)
+    return grow(fit, style, charge, rng, 2 if rung == 0 or visit == O.get("pv", 2) else 1, budget).network
 
 
-def _finish(network: Network, samples: Samples, strength: float, plan: Plan, member: int) -> Network:
+def _finish(network: Network, samples: Samples, member: int, plan: Plan, rung: int) -> Network:
     """Search on, then refine on samples that have all their digits."""
     searched = samples[np.arange(min(len(samples), SEARCH_ROWS))]
-    fit = Fit(_search(network, searched, strength, O.get("pf", 2), plan, member, len(CHARGES) + 1), samples)
+    fit = Fit(_search(network, searched, member, plan, rung, 2), samples)
     for steps in (3, 8 if plan.n_wavelons is None else 200):  # the second pass knows the noise better
         fit = fit.refined(fit.network, steps)
     return fit.network
+
+
+def _widen(network: Network, samples: Samples, member: int, plan: Plan, inputs: Array, count: int) -> Network:
+    """Give a layer ``count`` more wavelons, and train it."""
+    rng = np.random.default_rng((plan.seed, member, network.n_wavelons, 3))
+    temper = TEMPERS[member % len(TEMPERS)]
+    network = widened(network, temper, inputs, count, rng)
+    samples = samples[np.arange(min(len(samples), 20 * len(network.layout)))]
+    return settled(network, rounded(samples), temper, 4)
+
+
+def _finish_layer(network: Network, samples: Samples, member: int) -> Network:
+    return settled(network, rounded(samples), TEMPERS[member % len(TEMPERS)], 2)
 
 
 def _weigh(members: list[Network], samples: Samples, size: int) -> tuple[list[Network], Array]:
@@ -137,6 +94,7 @@ def _weigh(members: list[Network], samples: Samples, size: int) -> tuple[list[Ne
     fits = [Fit(member, samples) for member in members]
     scores = np.array([fit.score(0.6 * log(fit.n + 1)) for fit in fits])
     usual = 5 + np.median(abs(scores - np.median(scores))) + np.mean([len(m.layout) for m in members]) / 2
+    usual += 2500 / fits[0].n  # on few rows, the best score may be the worst overfit
     best = scores.round(3).argsort(kind="stable")[:size]
     shares = np.exp((scores.min() - scores[best]) / usual)
     return [members[k] for k in best], shares / shares.sum()
@@ -156,95 +114,150 @@ def _share(rows: Array, member: int, size: int) -> Array:
 
 
 @dataclass(frozen=True)
-class _Stage:
-    """The members at one charge, with a row of outputs on the held-out samples for each half of the pairs."""
+class _Team:
+    """Networks of one kind, and a row of outputs on the held-out rows for each half of the pairs."""
 
-    samples: Samples
-    strength: float
     members: list[Network]
     outputs: Array
 
-    def error(self, held: Samples) -> float:
-        """The held-out misfit that the mean of all members would have, from those of singles and of pairs."""
-        singles, pairs = (
-            np.mean([held.deviance(f) for f in self.outputs]),
-            held.deviance(self.outputs.mean(axis=0)),
-        )
-        error, n = pairs - (singles - pairs) * (1 - 2 / len(self.members)), held.weights.sum()
-        return round(n * log(max(error, pairs / 4) / n + EXACT) if held.loss == SQUARED else error, 3)
-
 
 class _Validation:
-    """Pairs of members that each hold out one fold of ``n`` rows."""
+    """Pairs of members that each hold out one fold of the samples."""
 
-    def __init__(self, n: int, size: int, plan: Plan):
-        self.plan, self.size, self.stages = plan, 2 * min(max((size + 1) // 2, 3), n), 0
-        self.fold = np.arange(n) % max(self.size // 2, FOLDS)
-        self.held = [np.flatnonzero(self.fold == k)[: SEARCH_ROWS // 3] for k in range(self.size // 2)]
-        self.rows = np.concatenate(self.held)
+    def __init__(self, samples: Samples, size: int, plan: Plan):
+        self.samples, self.plan, self.size = samples, plan, 2 * min(max((size + 1) // 2, 3), len(samples))
+        self.fold = np.arange(len(samples)) % max(self.size // 2, _FOLDS)
+        self.folds = [np.flatnonzero(self.fold == k)[: SEARCH_ROWS // 3] for k in range(self.size // 2)]
+        self.rows = np.concatenate(self.folds)
+        self.held = samples[self.rows]
 
-    def stage(self, members: list[Network], samples: Samples, strength: float) -> _Stage:
+    def team(self, work: Work, members: list[Network], label: str) -> _Team:
+        samples = self.samples
         training = (np.flatnonzero((self.fold != k // 2) | (len(samples) < 3)) for k in range(self.size))
-        patience = 1 if self.stages else 2
-        jobs = [
-            (members[k], samples[_share(rows, k, SEARCH_ROWS)], strength, patience, self.plan, k, self.stages)
-            for k, rows in enumerate(training)
-        ]
-        self.stages += 1
-        members = self.plan.run(_search, jobs, f"Growing networks, stage {self.stages}")
-        outputs = [samples[self.held[k // 2]].outputs(member) for k, member in enumerate(members)]
-        return _Stage(samples, strength, members, np.array([np.concatenate(outputs[k::2]) for k in (0, 1)]))
+        jobs = [(members[k], samples[_share(rows, k, SEARCH_ROWS)], k) for k, rows in enumerate(training)]
+        members = self.plan.run(work, jobs, label)
+        outputs = [samples[self.folds[k // 2]].outputs(member) for k, member in enumerate(members)]
+        return _Team(members, np.array([np.concatenate(outputs[k::2]) for k in (0, 1)]))
+
+    def error(self, outputs: Array) -> float:
+        """The misfit that the mean of all members would have, from those of singles and of pairs."""
+        held, n = self.held, self.held.weights.sum()
+        singles, pairs = np.mean([held.deviance(f) for f in outputs]), held.deviance(outputs.mean(axis=0))
+        error = pairs - (singles - pairs) * (1 - 2 / self.size)
+        return round(n * log(max(error, pairs / 4) / n + EXACT) if held.loss == SQUARED else error, 3)
+
+    def blend(self, sparse: _Team, layers: _Team | None) -> tuple[float, float]:
+        """The error of the best blend, and the layers' share in it. Few rows cannot move that far from even."""
+        if layers is None:
+            return self.error(sparse.outputs), 0.0
+        return min(
+            (self.error(sparse.outputs + s * (layers.outputs - sparse.outputs)) + 30 * (s - 0.5) ** 2, s)
+            for s in (0.0, 0.3, 0.4, 0.5, 0.6, 0.7, 1.0)
+        )
 
 
-def _best_charge(start: Network, samples: Samples, validation: _Validation) -> _Stage:
-    """Lower the charge until the held-out error clearly rises, or has twice failed to fall."""
-    members, held, stages, errors = [start] * validation.size, samples[validation.rows], [], []
-    for strength in O.get("ch", CHARGES) if validation.plan.n_wavelons is None else CHARGES[1:2]:
-        stages.append(validation.stage(members, samples, strength))
-        errors.append(
-            stages[-1].error(held) + O.get("mg", 2) * len(stages)
-        )  # a lower charge has to earn its place
-        members, best = stages[-1].members, int(np.argmin(errors))
-        if errors[-1] > errors[best] + O.get("mg", 2) + 2 or len(errors) > best + 2:
+def _telling_inputs(sparse: _Team) -> Array:
+    """The inputs for a layer: all of them, or those of which the sparse networks make most."""
+    use = np.zeros(sparse.members[0].n_inputs + 1)
+    for member in sparse.members:
+        np.add.at(use, member.layout[member.layout[:, 0] == TERM, 1], 0.05)
+        np.add.at(use, member.layout[member.affine_rows, 1], abs(member.parameters[member.affine_rows]))
+    return 1 + np.sort((-use[1:].round(4)).argsort(kind="stable")[:_LAYER_INPUTS])
+
+
+def _best_layers(start: Network, sparse: _Team, validation: _Validation) -> _Team:
+    """Widen the layers for as long as they lead the blend and improve it."""
+    inputs = _telling_inputs(sparse)
+    length, n = len(inputs) + 2, len(validation.samples)
+
+    def wider(members: list[Network], count: int) -> _Team:
+        work = partial(_widen, plan=validation.plan, inputs=inputs, count=count)
+        return validation.team(work, members, "Training layers")
+
+    size = min(max(90 // length, 4), 16)
+    best = wider([start] * validation.size, size)
+    lowest, share = validation.blend(sparse, best)
+    while share >= 0.5 and 2 * size * length <= min(_LAYER_PARAMETERS, n / 2):
+        layers, size = wider(best.members, size), 2 * size
+        error, share = validation.blend(sparse, layers)
+        if error > lowest - _MARGIN:
             break
-    return stages[best]
+        best, lowest = layers, error
+    return best
 
 
-def _evened(stage: _Stage, validation: _Validation) -> _Stage:
+def _best_rung(first: _Team, layers: _Team | None, validation: _Validation) -> tuple[_Team, int]:
+    """Climb until the held-out error clearly rises, or has twice failed to fall."""
+    teams, errors, best = [first], [validation.blend(first, layers)[0]], 0
+    for rung in range(1, len(O.get("rungs", RUNGS))):
+        work = partial(_search, plan=validation.plan, rung=rung)
+        teams.append(validation.team(work, teams[-1].members, f"Growing networks, stage {rung + 1}"))
+        error, share = validation.blend(teams[-1], layers)
+        errors.append(error + _MARGIN * rung)
+        best = int(np.argmin(errors))
+        if errors[-1] > errors[best] + 2 * _MARGIN or rung > best + (share < 0.8) or share == 1:
+            break
+    return teams[best], best
+
+
+def _evened(sparse: _Team, rung: int, validation: _Validation) -> tuple[_Team, _Validation]:
     """Where the noise is uneven, as it is with missing cells, try weighting each row by its inverse.
 
     What looks like noise may be a feature not yet fitted, so the held-out error has the last word.
     """
-    samples, held = stage.samples, stage.samples[validation.rows]
-    errors = samples.y - samples.outputs(stage.members[0])
-    errors[validation.rows] = held.y - stage.outputs.mean(axis=0)
+    samples, held = validation.samples, validation.held
+    errors = samples.y - samples.outputs(sparse.members[0])
+    errors[validation.rows] = held.y - sparse.outputs.mean(axis=0)
     usual = np.minimum(abs(errors), 4 * np.quantile(abs(errors), 0.9))
     variances = Noise.of(held.Z, usual[validation.rows], held.weights)(samples.Z)
     variances = np.maximum(variances + 0.05 * variances.mean(), errors**2 / 12)
-    if variances.mean() * (1 / variances).mean() < 1.2:
-        return stage
+    if variances.mean() * (1 / variances).mean() < O.get("ev", 1.2):
+        return sparse, validation
     weights = samples.weights / variances
-    evened = replace(samples, weights=weights * samples.weights.sum() / weights.sum())
-    other = validation.stage(stage.members, evened, stage.strength)
-    if O.get("v"):
-        print([s.error(h) for h in (held, evened[validation.rows]) for s in (stage, other)])
-    return min(stage, other, key=lambda s: s.error(held) * O.get("uw", 1) + s.error(evened[validation.rows]))
+    weights *= samples.weights.sum() / weights.sum()
+    evened = _Validation(replace(samples, weights=weights), validation.size, validation.plan)
+    work = partial(_search, plan=validation.plan, rung=rung, visit=1)
+    options = (sparse, validation), (evened.team(work, sparse.members, "Weighing rows"), evened)
+    return min(options, key=lambda pair: validation.error(pair[0].outputs) + evened.error(pair[0].outputs))
+
+
+def _finished(team: _Team, work: Work, size: int, validation: _Validation) -> tuple[list[Network], Array]:
+    """The best ``size`` members once they have seen all rows, and their shares."""
+    if size == 0:
+        return [], np.zeros(0)
+    samples, rows = validation.samples, np.arange(len(validation.samples))
+    most = max(-(-len(rows) // validation.size), 4 * SEARCH_ROWS)
+    jobs = [
+        (team.members[k % validation.size], samples[_share(rows, k, most)], k)
+        for k in range(max(size, validation.size))
+    ]
+    return _weigh(validation.plan.run(work, jobs, "Refining networks"), samples[rows[:SEARCH_ROWS]], size)
 
 
 def fit_swarm(start: Network, samples: Samples, plan: Plan) -> Swarm:
     """Grow a swarm from ``start`` on samples that come in random order."""
-    n, rows = len(samples), np.arange(len(samples))
-    size = plan.n_networks or O.get("M") or (20 if n <= 250 else 10 if n <= 1500 else 6)
-    validation = _Validation(n, size, plan)
-    stage = _best_charge(replace(start, mothers=plan.mothers), samples, validation)
-    if samples.loss == SQUARED and plan.n_wavelons is None and not O.get("noev"):
-        stage = _evened(stage, validation)
-    share = max(-(-n // size), 4 * SEARCH_ROWS)
-    jobs = [
-        (stage.members[k % validation.size], stage.samples[_share(rows, k, share)], stage.strength, plan, k)
-        for k in range(max(size, validation.size))
-    ]
-    members = plan.run(_finish, jobs, "Refining networks")
+    n, start, free = len(samples), replace(start, mothers=plan.mothers), plan.n_wavelons is None
+    validation = _Validation(samples, plan.n_networks or O.get("M") or (12 if n <= 250 else 8 if n <= 1500 else 6), plan)
+    rung = 0 if free else 1
+    sparse = validation.team(partial(_search, plan=plan, rung=rung), [start] * validation.size, "Growing networks")
+    exact = samples.loss == SQUARED and samples.deviance(samples.outputs(sparse.members[0])) < EXACT * n
+    layers = _best_layers(start, sparse, validation) if free and not exact and not O.get("nol") else None
+    if free:
+        sparse, rung = _best_rung(sparse, layers, validation)
+    if free and samples.loss == SQUARED and validation.blend(sparse, layers)[1] < 1:
+        sparse, evened = _evened(sparse, rung, validation)
+    else:
+        evened = validation
+    share = validation.blend(sparse, layers)[1]
+    sizes = validation.size * (share < 1), validation.size * (share > 0)
+    if plan.n_networks:
+        sizes = plan.n_networks - round(share * plan.n_networks), round(share * plan.n_networks)
+        share = share if all(sizes) else float(sizes[1] > 0)
+    O["log"] = (rung, share, evened is not validation, layers and layers.members[0].n_wavelons)
+    layers = layers or sparse
+    grown, shares = _finished(sparse, partial(_finish, plan=plan, rung=rung), sizes[0], evened)
+    dense, others = _finished(layers, _finish_layer, sizes[1], evened)
+    outputs = (1 - share) * sparse.outputs + share * layers.outputs
     return Swarm(
-        *_weigh(members, stage.samples[rows[:SEARCH_ROWS]], size), validation.rows, stage.outputs.mean(axis=0)
+        grown + dense, np.append((1 - share) * shares, share * others), validation.rows, outputs.mean(axis=0)
     )
