@@ -184,7 +184,7 @@ def splat(builder: Any, pointer: Any) -> Any:
 
 
 def define_operator(symbol: Any, elements: type, instruction: Callable[[Any, Any, Any], Any]) -> None:
-    """Give an operator its meaning, lane by lane, between a vector of ``elements`` and a vector or a number."""
+    """Let an operator act lane by lane, between a vector of ``elements`` and a vector or a number."""
 
     def typer(_: Any, left: Any, right: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
