@@ -150,6 +150,8 @@ def test_inputs_of_every_layout_give_the_same_bytes_and_are_left_alone():
         (lambda: compress(["a"], rmse=1), TypeError, "real numbers"),
         (lambda: compress([[1], [2, 3]], rmse=1), TypeError, "rectangular"),
         (lambda: compress([2**70 + 1], max_error=0), TypeError, "Python objects"),
+        (lambda: compress(pd.Series([1, None], dtype="Int8"), rmse=1), TypeError, "fillna"),
+        (lambda: compress(pd.DataFrame({"a": ["b"], "c": [1]}), rmse=1), TypeError, "Python objects"),
         (lambda: compress(np.ma.masked_equal([1, 2], 1), rmse=1), TypeError, "filled"),
         (lambda: compress(1, rmse=1, labels="x" * 2**20), ValueError, "Shorten"),
         (lambda: decompress("field.wfz"), TypeError, "pass its contents"),
@@ -188,3 +190,15 @@ def test_numcodecs_round_trip():
     assert abs(out - FIELD).max() <= 0.01
     with pytest.raises(TypeError, match="needs an array"):
         codec.encode(FIELD.tobytes())
+
+
+def test_nullable_pandas_columns_keep_their_type():
+    floats = pd.DataFrame([[1.5, None], [2, 3]], dtype="Float32")
+    expected = np.array([[1.5, np.nan], [2, 3]], np.float32)
+    np.testing.assert_array_equal(decompress(compress(floats, max_error=0)), expected, strict=True)
+    large = np.array([[2**62 + 1, 3]])
+    for values, expected in (
+        (pd.DataFrame(large, dtype="Int64"), large),
+        (pd.Series(large[0], dtype="Int64"), large[0]),
+    ):
+        np.testing.assert_array_equal(decompress(compress(values, max_error=0)), expected, strict=True)

@@ -79,6 +79,8 @@ def _as_samples(values: ArrayLike) -> Array:
         array = np.asarray(values)
     except ValueError:
         return as_numbers(values, "values")
+    if array.dtype.kind == "O" or hasattr(getattr(values, "dtype", None), "numpy_dtype"):
+        array = _from_nullable(values, array)
     if array.dtype.kind == "O":  # turning these into floats could break the bound before it is applied
         raise TypeError(
             "values holds Python objects. Convert it to a NumPy type, as values.astype(float) does."
@@ -96,6 +98,21 @@ def _as_samples(values: ArrayLike) -> Array:
             "values is a masked array of integers, which have no NaN. Pass values.filled(), or floats."
         )
     return np.ma.filled(values, np.nan)
+
+
+def _from_nullable(values: Any, array: Array) -> Array:
+    """pandas' nullable columns in their NumPy type. Missing cells become NaN, and so need floats."""
+    columns = np.ravel(values.dtypes if hasattr(values, "dtypes") else getattr(values, "dtype", array.dtype))
+    kinds = [getattr(kind, "numpy_dtype", kind) for kind in columns]
+    if not all(isinstance(kind, np.dtype) and kind.kind in "biuf" for kind in kinds):
+        return array
+    if (dtype := np.result_type(*kinds)).kind == "f":
+        return values.to_numpy(dtype, na_value=np.nan)
+    if np.asarray(values.isna()).any():
+        raise TypeError(
+            "values has missing integers, which have no NaN. Pass values.fillna(code), or floats."
+        )
+    return values.to_numpy(dtype)
 
 
 def _block_shape(shape: Sequence[int]) -> tuple[int, ...]:
