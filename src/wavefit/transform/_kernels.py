@@ -8,6 +8,7 @@ from collections import namedtuple
 from typing import Any
 
 import numpy as np
+from numba import njit
 from numba.extending import register_jitable
 
 from .._compile import kernel
@@ -35,6 +36,8 @@ Context = namedtuple("Context", "sweeps panels integers weights coefficients sha
 _AHEAD = 160  # so many streams are read and written that the processor does not foresee them all
 
 _piece = register_jitable(error_model="numpy", no_cfunc_wrapper=True, forceinline=True)
+# LLVM optimises a piece again within each caller, so the outermost are pasted in before it sees them.
+_pasted = njit(inline="always")
 
 
 @_piece
@@ -199,7 +202,7 @@ def _is_finite(values: Any, count: int) -> bool:
     return finite
 
 
-@register_jitable(error_model="numpy")  # one copy serves its three callers
+@register_jitable(error_model="numpy", no_cfunc_wrapper=True)  # one copy serves its three callers
 def _sweep_slab(context: Any, level: Any, index: int, slab: Any, part: int, parts: int) -> bool:
     """All sweeps within a slab, to or from the coefficients. False if a coarse value is not finite."""
     finite, last = True, level.n_sweeps - 1
@@ -226,7 +229,7 @@ def _sweep_slab(context: Any, level: Any, index: int, slab: Any, part: int, part
     return finite
 
 
-@_piece
+@_pasted
 def _split_slabs(context: Any, level: Any, samples: Any, part: int, parts: int) -> bool:
     """Make a few slabs along the first axis, and finish them while they are in cache."""
     finite, size, sweep = True, level.slab_size, entry(context.sweeps, level.first_sweep - 1)
@@ -244,7 +247,7 @@ def _split_slabs(context: Any, level: Any, samples: Any, part: int, parts: int) 
     return finite
 
 
-@_piece
+@_pasted
 def _merge_slabs(context: Any, level: Any, samples: Any, part: int, parts: int) -> None:
     """Merge along the first axis from a ring of slabs, each prepared when it is first needed."""
     size, sweep = level.slab_size, entry(context.sweeps, level.first_sweep - 1)
@@ -269,7 +272,7 @@ def _merge_slabs(context: Any, level: Any, samples: Any, part: int, parts: int) 
         _combine_rows(context, panel, slots, (ring, ring, 0), a, b, size)
 
 
-@_piece
+@_pasted
 def _run_level(context: Any, level: Any, samples: Any, part: int, parts: int) -> bool:
     finite = True
     if not level.ring_length:
