@@ -40,15 +40,14 @@ class RootGate:
     def learn(self, bands: Array, frame: Frame, tile: Tile, probe: Probe) -> Self:
         return self
 
-    def shrink(self, bands: Array, frame: Frame, tile: Tile) -> Array:
-        return _gate(bands, frame.strides, self.base, self.slope, self.reach)
+    def shrink(self, bands: Array, frame: Frame, tile: Tile, activity: Array) -> None:
+        _gate(bands, frame.strides, self.base, self.slope, self.reach, activity)
 
 
 @kernel
-def _gate(bands: Array, strides: Array, base: float, slope: float, reach: float) -> Array:
+def _gate(bands: Array, strides: Array, base: float, slope: float, reach: float, activity: Array) -> None:
     n, real = bands.shape[2], bands.dtype.type
     energy, spare, bar = np.empty(n, bands.dtype), np.empty(2 * n, bands.dtype), np.empty(n, bands.dtype)
-    activity = np.zeros(n, bands.dtype)
     parents = np.ones(n, bands.dtype)
     for level in range(len(bands) - 1, -1, -1):
         volume = 2.0 ** (len(strides) * (level + 1))
@@ -74,8 +73,8 @@ def _gate(bands: Array, strides: Array, base: float, slope: float, reach: float)
                 gain = odds / (odds + real(1))
                 details[i] *= gain
                 parents[i] = max(parents[i], gain)
-                activity[i] += share * gain
-    return activity
+                if len(activity):
+                    activity[i] += share * gain
 
 
 @kernel

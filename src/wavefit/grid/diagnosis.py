@@ -29,7 +29,8 @@ def diagnose(values: Any, filled: Any, low: float, span: float, kind: str, most:
     patches = sample_patches(values, low, span, most, filled is not values)
     if kind == "poisson":
         return _as_counts(patches, low, span)
-    if not len(patches.level):
+    rounding = max(_ROUNDING, (float(np.finfo(values.dtype).eps) * (abs(low) / span + 1)) ** 2)
+    if 2 * np.count_nonzero(patches.level > rounding) <= len(patches.level) * (kind != "varying"):
         return Noise(0.0)
     logs = _uneven_logs(patches) if kind == "auto" else None
     if logs is not None and (counts := _find_counts(patches, logs, low, span)):

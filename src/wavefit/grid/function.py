@@ -33,7 +33,7 @@ class GridFunction:
     """A function given by its values at the nodes of a grid.
 
     Between nodes it is a cubic, accurate to fourth order up to the edges, that does not ring at a jump.
-    Outside the grid it continues linearly.
+    Outside the grid it continues linearly, and its interval widens.
 
     Attributes
     ----------
@@ -115,8 +115,13 @@ class GridFunction:
         """The lowest and highest values between which a new observation falls with probability ``level``."""
         level = as_probability(level, "level")
         points, shape = as_points(X, self.n_inputs)
-        spread = self._spread(np.clip(points, *self.bounds.T)).clip(np.min(self.spread))
-        centre, reach = self._cubic(points), -NormalDist().inv_cdf((1 - level) / 2) * spread
+        centre, nearest = self._cubic(points), np.clip(points, *self.bounds.T)
+        spread = self._spread(nearest).clip(np.min(self.spread))
+        if (points != nearest).any():  # the data may as well stay level, or wander as they did before
+            extents = np.maximum(np.ptp(self.bounds, axis=1), np.finfo(float).tiny)
+            away = (np.minimum(abs(points - nearest), extents) / extents).max(axis=1, keepdims=True)
+            spread = np.hypot(spread, np.hypot(centre - self._cubic(nearest), away * self._range))
+        reach = -NormalDist().inv_cdf((1 - level) / 2) * spread
         shape += self._outputs
         return self._shaped(centre - reach, shape), self._shaped(centre + reach, shape)
 
@@ -159,6 +164,12 @@ class GridFunction:
     @cached_property
     def _spread(self) -> Hermite:
         return self._through(np.asarray(self.spread, self.values.dtype))
+
+    @cached_property
+    def _range(self) -> Array:
+        """Half the range of each output."""
+        axes = tuple(range(self.n_inputs))
+        return self.values.max(axis=axes) / 2 - self.values.min(axis=axes) / 2
 
     def _through(self, table: Array) -> Hermite:
         """The interpolant of a table that spans the grid and may be coarser."""

@@ -13,7 +13,7 @@ from .tiles import Backend, Box, survey
 
 def bridge(values: Any, backend: Backend, workers: int | None) -> Any:
     """Put into each NaN a plane through all the data, plus the mean of the nearest values' offsets from it."""
-    plane = _fit_plane(values, backend)
+    plane = fit_plane(values, backend)
     return np.where(np.isnan(values), _spread(values - plane, backend, workers) + plane, values)
 
 
@@ -31,7 +31,8 @@ def _spread(values: Any, backend: Backend, workers: int | None) -> Any:
     return np.where(missing, enlarge(coarse * gain, values.shape, "bior2.2", 1, backend, workers), values)
 
 
-def _fit_plane(values: Any, backend: Backend) -> Any:
+def fit_plane(values: Any, backend: Backend) -> Any:
+    """The least-squares plane through a sample of the data, at every place."""
     steps = [-(-n // round(4096 ** (1 / values.ndim))) for n in values.shape]
     sample = np.asarray(values[tuple(slice(None, None, step) for step in steps)], float)
     places = np.argwhere(~np.isnan(sample)) * steps

@@ -24,7 +24,7 @@ class Refill(Network):
     ----------
     filler, network : Network
     rounds : int
-        The rounds at each scale, and with ``filler``.
+        The most rounds at each scale, and with ``filler``.
     """
 
     filler: Network
@@ -47,15 +47,18 @@ class Refill(Network):
             return tile
         missing, values, strides = 1 - tile.known, tile.values, tile.strides()
         boxes = Frame("db1", tile.level, strides).analyze(missing, details=False)[:, 0].max(axis=1)
-        widest = np.count_nonzero(boxes > 0.9 * 2 ** (len(strides) / 2 * np.arange(1, tile.level + 1)))
-        for level in range(max(int(widest), 1), 0, -1):
-            values = _settle(partial(_low_pass, strides, level), values, tile.values, missing, self.rounds)
+        widest = int(np.count_nonzero(boxes > 0.9 * 2 ** (len(strides) / 2 * np.arange(1, tile.level + 1))))
+        # Few and narrow gaps settle soon, and feel only the fine levels.
+        rounds = min(self.rounds, 3 + max(widest - 1, 0) ** 2 + int(16 * missing.mean()))
+        fine = replace(tile, level=min(tile.level, widest + 3))
+        for level in range(max(widest, 1), 0, -1):
+            values = _settle(partial(_low_pass, strides, level), values, tile.values, missing, rounds)
 
         def filler(guess: Array) -> Array:
             guess = guess * 1.15  # gaps hold no noise, so shrink a little less
-            return self.filler(replace(tile, values=guess, estimate=guess)) / 1.15
+            return self.filler(replace(fine, values=guess, estimate=guess)) / 1.15
 
-        values = _settle(filler, values, tile.values, missing, self.rounds)
+        values = _settle(filler, values, tile.values, missing, rounds)
         guess = values if tile.estimate is tile.values else tile.estimate + (values - tile.values)
         return replace(tile, values=values, estimate=guess)
 

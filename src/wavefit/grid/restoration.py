@@ -10,7 +10,7 @@ import numpy as np
 from .._threads import count_workers
 from ..checks import Array, as_amount, as_floats, choose
 from .diagnosis import diagnose
-from .gaps import bridge, stand_out
+from .gaps import bridge, fit_plane, stand_out
 from .noise import Noise
 from .presets import preset
 from .pyramid import Denoiser
@@ -94,7 +94,8 @@ def restore(values: Any, settings: Settings, backend: Backend, weights: Any = No
     elif noise.sigma:
         estimate = _run(filled, known, noise, high - low, settings, backend)
     else:  # clean data still need their gaps refilled, which takes some noise level to shrink by
-        estimate = _run(filled, known, Noise(1e-4 * (high - low)), high - low, settings, backend)
+        plane, slight = fit_plane(values, backend), Noise(1e-4 * (high - low))
+        estimate = _run(filled - plane, known, slight, high - low, settings, backend) + plane
         estimate = np.where(np.isnan(values), estimate, values)
     return Restored(estimate, noise, n_gaps)
 

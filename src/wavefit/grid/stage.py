@@ -165,5 +165,7 @@ def _probed(tiles: Sequence[Tile], probe: Probe) -> tuple[Tile, Probe]:
     if first.known is not None:
         tile.known = joined("known")
         nudge, core = nudge * tile.known[:n], core * tile.known[:n]
+    if tile.values.sum() < 0:  # so that negated data give exactly the negated answer
+        nudge = -nudge
     tile.values[n:] += probe.STEP * nudge
     return tile, Probe(nudge, core)
