@@ -102,8 +102,8 @@ def _as_samples(values: ArrayLike) -> Array:
 
 def _from_nullable(values: Any, array: Array) -> Array:
     """pandas' nullable columns in their NumPy type. Missing cells become NaN, and so need floats."""
-    columns = np.ravel(values.dtypes if hasattr(values, "dtypes") else getattr(values, "dtype", array.dtype))
-    kinds = [getattr(kind, "numpy_dtype", kind) for kind in columns]
+    declared: Any = getattr(values, "dtypes", getattr(values, "dtype", array.dtype))
+    kinds = [getattr(kind, "numpy_dtype", kind) for kind in np.ravel(declared)]
     if not all(isinstance(kind, np.dtype) and kind.kind in "biuf" for kind in kinds):
         return array
     if (dtype := np.result_type(*kinds)).kind == "f":

@@ -29,13 +29,12 @@ def _compute(
     wide = x if x.element_size() >= 4 else x.float()  # half precision would round at every level
     if x.device.type in _KERNEL_DEVICES:
         array = wide.contiguous().numpy(force=True)
-        result = torch.from_numpy(
-            plan(layout, array.dtype, inverse, adjoint)(array, torch.get_num_threads())[0]
-        )
+        transform = plan(layout, array.dtype, inverse, adjoint)
+        result = torch.from_numpy(transform(array, torch.get_num_threads())[0])
     else:
         with torch.autocast(x.device.type, enabled=False):
             result = _tensors.transform(wide, layout, inverse, adjoint)
-    return result.to(x.dtype)
+    return result if wide is x else result.to(x.dtype)
 
 
 def _apply(x: Tensor, settings: Settings) -> Tensor:
@@ -51,8 +50,8 @@ def _adjoint(gradient: Tensor, settings: Settings) -> Tensor:
 
 class _Linear(torch.autograd.Function):
     @staticmethod
-    def forward(x: Tensor, settings: Settings) -> Tensor:
-        return torch.ops.wavefit.bare_transform.default(x, *settings)
+    def forward(*inputs: Any) -> Tensor:  # PyTorch binds named arguments anew at every call
+        return torch.ops.wavefit.bare_transform.default(inputs[0], *inputs[1])
 
     @staticmethod
     def setup_context(ctx: Any, inputs: tuple[Tensor, Settings], output: Tensor) -> None:

@@ -81,10 +81,8 @@ class Wavelons(nn.Module):
         standard = (torch.where(missing, self.centers, rows) - self.centers) / self.scales
         inside = standard.clamp(self.limits[0], self.limits[1])
         a, b, c, w = self.warps
-        flags, warped = (
-            missing[..., self.flagged].to(inside),
-            a + b * ((inside[..., self.warped] - c) / w).asinh(),
-        )
+        flags = missing[..., self.flagged].to(inside)
+        warped = a + b * ((inside[..., self.warped] - c) / w).asinh()
         Z = torch.cat([torch.ones_like(inside[..., :1]), inside, flags, warped], -1)
         sums = torch.stack([swarm(Z.to(self.centers)) for swarm in self.swarms], -1)
         beyond = ((standard - inside)[..., None, :] * self.trends).sum(-1)
@@ -128,10 +126,8 @@ class _Sum(nn.Module):
         # Factors are renumbered by mother, so that each mother works on one run of them.
         mother, factor = layout[shifts, 1], owners(layout, SHIFT)
         place = np.argsort(np.argsort(mother, kind="stable"))
-        self.mothers, self.counts = (
-            network.mothers,
-            np.bincount(mother, minlength=len(network.mothers)).tolist(),
-        )
+        self.mothers = network.mothers
+        self.counts = np.bincount(mother, minlength=len(network.mothers)).tolist()
         shape_rows = np.zeros((2, len(shifts)), int)
         shape_rows[layout[shapes, 1], place[factor[shapes]]] = shapes
         self.values = nn.Parameter(torch.tensor(network.parameters))
@@ -154,9 +150,7 @@ class _Sum(nn.Module):
         table, products = self.table(), Z[..., self.pairs[0]] * Z[..., self.pairs[1]]
         matrix = table.new_zeros(products.shape[-1], sum(self.counts))
         matrix = matrix.index_put((self.terms[1], self.terms[2]), table[self.terms[0]], accumulate=True)
-        with torch.autocast(
-            Z.device.type, enabled=False
-        ):  # a narrow wavelon needs every digit of its argument
+        with torch.autocast(Z.device.type, enabled=False):  # a narrow wavelon needs every digit
             arguments = (products @ matrix).split(self.counts, -1)
         runs = zip(map(get, self.mothers), arguments, table[self.shapes].split(self.counts, -1), strict=True)
         outputs = [mother.value(u, torch, *shape[: len(mother.shape)]) for mother, u, shape in runs]

@@ -153,9 +153,8 @@ def _local_mean(x: Tensor, ndim: int) -> Tensor:
     return x / 3**ndim
 
 
-@torch.library.custom_op(
-    "wavefit::band_numbers", mutates_args=()
-)  # so that the compiler does not look inside
+# An operator, so that the compiler does not look inside.
+@torch.library.custom_op("wavefit::band_numbers", mutates_args=())
 def _band_numbers(shape: Sequence[int], wavelet: str, level: int, device: torch.device) -> Tensor:
     """0 for a coarse coefficient. A band's number depends on its level and orientation, not on the shape."""
     numbers = torch.zeros(shape, dtype=torch.int64, device=device)

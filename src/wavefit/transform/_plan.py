@@ -1,8 +1,8 @@
 """Running a transform's tables, on one thread or several."""
 
-import _thread
+import os
 from collections.abc import Callable
-from concurrent.futures import Future
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache, lru_cache, partial
 from math import prod
 
@@ -18,7 +18,7 @@ from .layout import Layout
 #: Takes C-ordered floats and ``workers``. Returns the result, and False if an analysis met NaN or infinity.
 Plan = Callable[[Array, int | None], tuple[Array, bool]]
 
-_THREAD_COST = 2**25  # bytes times taps: about twice as long as a thread takes to start
+_THREAD_COST = 2**24  # bytes times taps: about twice as long as a thread takes to wake
 _THIN = 64  # the two ends of a line cost as much as moving this many values
 _NARROW = 8  # rows of fewer numbers leave most of a vector idle
 
@@ -81,8 +81,8 @@ def _direct(layout: Layout, dtype: np.dtype, inverse: bool, adjoint: bool) -> Pl
     batch_threads = min(n_items, prod(shape) * cost // _THREAD_COST)
 
     def serial(source: Array, workers: int | None) -> tuple[Array, bool]:
-        if workers is not None:
-            count_workers(workers)
+        if workers is not None and not (type(workers) is int and workers > 0):
+            count_workers(workers)  # which refuses a wrong one, but would be a quarter of a small transform
         target, work = np.empty(shape, dtype), np.empty(shared + private, dtype)
         return target, kernel(
             source.ravel(), target.ravel(), work, levels, sweeps, panels, integers, weights, merges, 0, 1
@@ -124,21 +124,15 @@ def _count_threads(level: np.void, cost: int) -> int:
 
 
 def _side_by_side(job: Callable[[int, int], bool], parts: int) -> bool:
-    """Whether ``job(part, parts)`` holds for all parts, the first of which runs on this thread.
-
-    A pool takes several times as long to start as these bare threads, and longer than many transforms.
-    """
-
-    def finish(future: Future[bool], part: int) -> None:
-        try:
-            future.set_result(job(part, parts))
-        except BaseException as error:
-            future.set_exception(error)
-
-    others = [Future[bool]() for _ in range(1, parts)]
-    for part, future in enumerate(others, 1):
-        _thread.start_new_thread(finish, (future, part))
+    """Whether ``job(part, parts)`` holds for all parts, the first of which runs on this thread."""
+    others = [_helpers(os.getpid()).submit(job, part, parts) for part in range(1, parts)]
     return all([job(0, parts), *(future.result() for future in others)])
+
+
+@cache
+def _helpers(process: int) -> ThreadPoolExecutor:
+    """Threads that stay, as starting one takes longer than many transforms. A forked child gets its own."""
+    return ThreadPoolExecutor(count_workers(None), "wavefit-transform")
 
 
 @cache

@@ -115,7 +115,8 @@ def dwt(
     True
     """
     array = as_numbers(values, "values")
-    level = None if level is None else as_count(level, "level", 0)
+    if level is not None and not (type(level) is int and level >= 0):
+        level = as_count(level, "level", 0)
     axes = None if axes is None else as_axes(axes, array.ndim)
     layout, analyse = _analysis(array.shape, array.dtype, wavelet, boundary, axes, level)
     result, finite = analyse(array, workers)
@@ -165,6 +166,7 @@ def _synthesis(shape: tuple[int, ...], dtype: np.dtype, *settings: Any) -> Plan:
     return plan(_stated_layout(shape, *settings), dtype, inverse=True)
 
 
+@lru_cache(maxsize=256)
 def _stated_layout(
     shape: tuple[int, ...], wavelet: str, boundary: Boundary, axes: tuple[int, ...], levels: tuple[int, ...]
 ) -> Layout:
