@@ -96,7 +96,7 @@ def test_a_map_keeps_its_place_and_its_code_for_a_gap(tmp_path):
     with tifffile.TiffFile(tmp_path / "out.tif") as tiff:
         assert tiff.pages[0].tags[33550].value == (30, 30, 0)
     with pytest.raises(ValueError, match="--missing -9999"):
-        files.with_gaps(dataclasses.replace(samples, missing=None), tmp_path, Reading())
+        files.with_gaps(dataclasses.replace(samples, missing=()), tmp_path, Reading())
 
 
 @pytest.mark.parametrize("subtype", ["PCM_U8", "PCM_16", "PCM_24", "PCM_32", "FLOAT"])

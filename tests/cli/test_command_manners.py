@@ -77,6 +77,21 @@ def test_a_full_disk_or_an_interrupt_leaves_the_old_file(wavefit, model, monkeyp
     assert len(list(Path().iterdir())) == 3
 
 
+@pytest.mark.parametrize("suffix", [".csv", ".xlsx", ".npy", ".png", ".jpg", ".tif", ".wav", ".flac"])
+def test_a_damaged_file_is_read_or_named(wavefit, capsys, suffix):
+    rng, path = np.random.default_rng(0), Path(f"damaged{suffix}")
+    values = rng.integers(0, 100, (12, 2))
+    sound = files.Samples(values.astype(np.int16), (1,), rate=8000, bits=16)
+    files.write_array(sound if suffix in files.paths.SOUNDS else files.Samples(values.astype(np.uint8)), path)
+    whole = np.fromfile(path, np.uint8)
+    for _ in range(40):
+        np.where(rng.random(len(whole)) < 2 / len(whole), rng.integers(256, dtype=np.uint8), whole).tofile(
+            path
+        )
+        status = main(["compress", path.name, "-o", "out.wfz", "--max-error", "0"])
+        assert status == 0 or any(word in capsys.readouterr().err for word in (path.name, "olumn", "memory"))
+
+
 def test_a_link_to_the_input_is_the_input(wavefit, model):
     Path("link.png").symlink_to("data.csv")
     wavefit("fit data.csv --plot link.png", fails="would overwrite")

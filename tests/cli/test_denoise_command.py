@@ -32,6 +32,7 @@ def test_a_table_keeps_its_dialect_its_other_columns_and_its_gaps(wavefit, noise
     text = Path("out.csv").read_text()
     assert text.startswith(above + "0;007;")
     assert "\n7;007;#DIV/0!\n" in text
+    assert max(map(len, text.splitlines())) < 25  # not all 17 digits
     wavefit("denoise in.csv --y level -o out.csv --fill")
     clean = pl.read_csv("out.csv", separator=";", decimal_comma=True, skip_lines=3, has_header=False)[:, 2]
     assert rms(clean.to_numpy() - WAVE) < 0.07
@@ -92,6 +93,18 @@ def test_zarr_and_large_arrays_are_streamed(wavefit, monkeypatch, noise):
     wavefit("denoise in.npy -o out.npy")
     for result in (zarr.open_array("out.zarr")[:], np.load("out.npy")):
         np.testing.assert_allclose(result, wf.denoise(noisy), atol=1e-5)
+
+
+def test_a_streamed_array_has_codes_for_gaps_and_every_command_reads_zarr(wavefit, noise):
+    noisy = np.outer(WAVE[::5], WAVE[::5]) + noise(0, 0.2, (80, 80))
+    noisy[3, 4:6] = -9999
+    zarr.create_array("in.zarr", data=noisy, chunks=(40, 40))
+    wavefit("denoise in.zarr -o out.zarr", fails="Pass --missing -9999")
+    assert wavefit("denoise in.zarr -o out.zarr --missing -9999 --plot plot.png --json").facts["n_gaps"] == 2
+    np.testing.assert_array_equal(abs(zarr.open_array("out.zarr")[:]) > 2, noisy == -9999)
+    zarr.open_array("in.zarr").attrs["missing_value"] = -9999
+    assert wavefit("info in.zarr --json").facts["n_gaps"] == 2
+    assert wavefit("denoise in.zarr -o out.tif --json").facts["n_gaps"] == 2
 
 
 @pytest.mark.parametrize(

@@ -54,7 +54,7 @@ def test_predict_matches_columns_by_name_and_counts_rows_outside(wavefit, table,
     assert facts["inputs"] == ["a", "site", "b"]
     assert "'id' is left out" in facts["notes"][0]
     table(
-        "new.csv", B=[0.5, 0.0, 0.0], note=["k", "l", "m"], SITE=["north", "west", "moon"], A=[0.1, 9.0, 0.0]
+        "new.csv", B=[0.5, 0.0, 0.0], note=["k", "l", "m"], SITE=["NORTH.", "west", "moon"], A=[0.1, 9.0, 0.0]
     )
     result = wavefit("predict m.wfm new.csv --gradient --json")
     rows = printed(result)
@@ -89,6 +89,24 @@ def test_outliers_are_given_by_their_lines(wavefit, table, noise):
     y[[3, 20]] += 2
     table(x=X[::-1], y=y[::-1])
     assert wavefit("fit data.csv --robust --holdout 0 --plot m.png --json").facts["outlier_lines"] == [21, 38]
+
+
+def test_the_linear_baseline_is_spared_the_outliers_too(wavefit, table, noise):
+    a, b = noise(size=(2, 60))
+    table(a=a, b=b, y=a - b + noise(0, 0.05, 60) + 30 * (np.arange(60) % 10 == 0))
+    facts = wavefit("fit data.csv --y y --robust --n-wavelons 1 --n-networks 2 --plot m.png --json").facts
+    assert facts["model"]["n_networks"] == 2
+    assert facts["held_out"]["linear_rmse"] < 0.1
+
+
+def test_flags_of_the_two_engines_do_not_mix_and_inputs_are_limited(wavefit, table, noise):
+    table(x=X, y=X)
+    assert wavefit("fit data.csv --sigma 0.5 --holdout 0 --json").facts["model"]["sigma"] == pytest.approx(
+        0.5
+    )
+    wavefit("fit data.csv --keep 9 --n-wavelons 2", fails="--keep is for the grid engine, and --n-wavelons")
+    table(**{f"c{i}": noise(size=6) for i in range(258)})
+    wavefit("fit data.csv --y 1", fails="257 inputs, over the limit of 256")
 
 
 def test_the_codes_for_a_gap_are_remembered(wavefit, table):

@@ -39,6 +39,22 @@ def test_effects_come_in_order_of_size():
     assert np.polyfit(*figure.axes[1].lines[-1].get_xydata().T, 1)[0] == pytest.approx(3)
 
 
+def test_rows_set_aside_are_marked_and_do_not_stretch_the_colours():
+    rows = np.random.default_rng(0).uniform(size=(50, 2))
+    y = rows[:, 0] + 100 * (np.arange(50) == 7)
+    left, right, _ = wf.plot.surface(lambda X: X[..., 0], rows, y, outliers=[7]).axes
+    np.testing.assert_allclose(line(right, "set aside").ravel(), [y[7], rows[7, 0]])
+    assert left.collections[0].levels[-1] < 1.1
+
+
+def test_a_line_breaks_where_time_was_skipped_and_a_long_one_gets_a_close_up():
+    x = np.delete(np.arange(2000.0), slice(300, 400))
+    whole, close, *_ = wf.plot.denoised(np.sign(x - 1500), np.sign(x - 1500), x=x).axes
+    at, drawn = line(whole, "denoised")
+    assert list(at[np.isnan(drawn)]) == [400]
+    assert 1400 < close.get_xlim()[0] < 1500 < close.get_xlim()[1] < 1600
+
+
 def test_a_long_line_keeps_its_peaks():
     values = np.random.default_rng(0).normal(size=1_000_003)
     values[5000:9000] = np.nan

@@ -1,6 +1,7 @@
 """A table as people save it reads as the clean one does, or is refused with the cause and the line."""
 
 import datetime
+import gzip
 import io
 import sys
 from pathlib import Path
@@ -276,6 +277,37 @@ def test_a_workbook_with_a_title_dates_and_an_error(tmp_path):
     assert table.line(0) == 5
     assert "--sheet for 'other'" in table.notes[-1]
     assert list(values(files.read_table(tmp_path / "book.xlsx", Reading(sheet="OTHER")), "z")) == [7, 8]
+
+
+def test_a_cover_sheet_is_passed_over_and_a_far_stray_cell_is_refused(tmp_path, monkeypatch):
+    with xlsxwriter.Workbook(tmp_path / "book.xlsx") as book:
+        book.add_worksheet("cover").write_column("A1", ["Test report", "Rig 4"])
+        book.add_worksheet("log").write_column("A1", ["y", *range(30)])
+        book.add_worksheet("long").write_column("A1", ["z", *range(300)])
+    assert files.read_table(tmp_path / "book.xlsx", Reading()).names == ["y"]
+    monkeypatch.setattr(paths, "MAX_SHEET_CELLS", 100)
+    with pytest.raises(ValueError, match="301 cells, over the limit of 100"):
+        files.read_table(tmp_path / "book.xlsx", Reading(sheet="long"))
+
+
+def test_gzipped_text_is_read_within_the_limit_on_text(read, monkeypatch):
+    assert list(values(read(gzip.compress(GERMAN.encode()), "data.csv.gz"), "y")) == Y
+    with pytest.raises(ValueError, match="cannot be read as gzip"):
+        read(gzip.compress(CLEAN.encode())[:-9], "data.csv.gz")
+    monkeypatch.setattr(paths, "MAX_TABLE_BYTES", 500)
+    with pytest.raises(ValueError, match="over the limit of 500"):
+        read(gzip.compress(100 * ROWS.encode()), "data.csv.gz")
+
+
+def test_a_name_may_be_given_without_its_unit_unless_that_leaves_two(read):
+    table = read("Temp [°C],p (kPa),p (bar)\n1,2,3\n4,5,6\n")
+    assert (table.find("temp"), table.find("P (bar)"), table.matches("Temp [K]")) == (0, 2, [])
+    with pytest.raises(ValueError, match="has 2 columns 'p'"):
+        table.find("p")
+
+
+def test_labels_keep_their_symbols(read):
+    assert read(column(["5 m²", "Su\u0308d", "Süd"])).column(1).variable.categories == ("5 m²", "Süd")
 
 
 def test_parquet_keeps_its_types(tmp_path):

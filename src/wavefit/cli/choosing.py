@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import compress
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -11,6 +12,7 @@ from ..checks import Array
 from ..plot.variables import Variable
 from .console import counted
 from .files.paths import shown
+from .files.spelling import folded
 
 if TYPE_CHECKING:
     from .files import Column, Table
@@ -99,13 +101,20 @@ def values_for(table: Table, indices: Sequence[int], variables: Sequence[Variabl
         column = table.column(index, variable.kind)
         values = column.values
         if variable.kind == "text":
-            known = {label: place for place, label in enumerate(variable.categories)}
-            places = [known.get(label, np.nan) for label in column.variable.categories]
-            values = np.array([*places, np.nan])[np.nan_to_num(values, nan=-1).astype(int)]
-            if new := [label for label in column.variable.categories if label not in known]:
+            labels = column.variable.categories
+            places = _places(labels, variable.categories)
+            values = np.append(places, np.nan)[np.nan_to_num(values, nan=-1).astype(int)]
+            if new := list(compress(labels, np.isnan(places))):
                 table.notes.append(f"{variable.name!r} has new labels, taken as gaps: {str(new[:5])[1:-1]}.")
         columns.append(values)
     return np.column_stack(columns)
+
+
+def _places(labels: Sequence[str], known: Sequence[str]) -> Array:
+    """Where each label is among the known ones: as spelled, or else as the only one that is typed alike."""
+    exact, keys = {label: place for place, label in enumerate(known)}, list(map(folded, known))
+    alike = {key: place for place, key in enumerate(keys) if keys.count(key) == 1}
+    return np.array([exact.get(label, alike.get(folded(label), np.nan)) for label in labels])
 
 
 def weights(table: Table, index: int) -> Array:

@@ -1,8 +1,8 @@
 """All that a command says: its summary, its progress and its remarks."""
 
+import io
 import json
 import logging
-import math
 import sys
 import warnings
 from collections.abc import Callable, Iterable, Iterator
@@ -38,7 +38,8 @@ class Summary:
 
     def show(self, as_json: bool, *, aside: bool = False) -> None:
         """Print the summary, to standard error if the result itself has taken standard output."""
-        lines = json.dumps(_finite(self.facts), indent=2).splitlines() if as_json else self.lines
+        facts = json.loads(json.dumps(self.facts), parse_constant=lambda _: None)  # JSON has no NaN
+        lines = json.dumps(facts, indent=2).splitlines() if as_json else self.lines
         _print(lines, sys.stderr if aside else sys.stdout)
 
 
@@ -56,25 +57,19 @@ def rounded(number: float, digits: int = 3) -> str:
 
 
 def size(count: int) -> str:
-    power = min(int(math.log10(count + 0.5)) // 3, 4)
-    return f"{rounded(count / 1000**power)} {('bytes', 'kB', 'MB', 'GB', 'TB')[power]}"
+    from rich.filesize import decimal
+
+    return decimal(count)
 
 
 def _print(lines: Iterable[str], stream: TextIO) -> None:
     """Text from a file may hold a terminal's control codes, or letters that the terminal lacks."""
-    encoding = stream.encoding or "utf-8"
+    if isinstance(stream, io.TextIOWrapper):
+        stream.reconfigure(errors="backslashreplace")
     for line in lines:
-        safe = "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in line)
-        print(safe.encode(encoding, "backslashreplace").decode(encoding), file=stream)
-
-
-def _finite(facts: Any) -> Any:
-    """JSON has no NaN."""
-    if isinstance(facts, dict):
-        return {key: _finite(value) for key, value in facts.items()}
-    if isinstance(facts, list | tuple):
-        return list(map(_finite, facts))
-    return None if isinstance(facts, float) and not math.isfinite(facts) else facts
+        print(
+            "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in line), file=stream
+        )
 
 
 @contextmanager

@@ -38,16 +38,14 @@ class Job:
 
     @property
     def streams(self) -> bool:
-        suffixes = {paths.suffix(self.data), paths.suffix(self.output)}
-        if suffixes != {".npy"}:
-            return ".zarr" in suffixes
-        return (
-            self.data.stat().st_size > STREAMED_BYTES and not self.reading.missing and bool(find_spec("dask"))
-        )
+        source, target = paths.suffix(self.data), paths.suffix(self.output)
+        if source == target == ".npy":
+            return self.data.stat().st_size > STREAMED_BYTES and bool(find_spec("dask"))
+        return target == ".zarr" or (source, target) == (".zarr", ".npy")
 
 
 def denoise_array(job: Job, axes: list[int] | None) -> Summary:
-    paths.check_output(job.output, "-o", paths.ARRAYS + paths.TABLES)
+    paths.check_output(job.output, paths.ARRAYS + paths.TABLES)
     samples = files.read_array(job.data)
     files.check_writable(samples, job.output)
     chosen = as_axes(axes or samples.axes, samples.values.ndim)
@@ -67,28 +65,25 @@ def denoise_on_disk(job: Job, axes: list[int] | None, scheduler: str | None) -> 
     """Stream the array through Dask. Its middle serves for the plot, and for the search for codes."""
     if not {paths.suffix(job.data), paths.suffix(job.output)} <= {".npy", ".zarr"}:
         raise ValueError("Streaming, and so --scheduler, is from .npy or .zarr to .npy or .zarr.")
-    declared = job.reading.missing or ()
-    if set(declared) - {codes.NO_MORE}:
-        raise ValueError("--missing VALUE is not applied to a streamed array. Store NaN in its gaps.")
-    paths.check_output(job.output, "-o", None)
+    paths.check_output(job.output, None)
     source = wf.chunked.open_array(job.data)
     chosen, middle = as_axes(axes, len(source.shape)), files.middle(source.shape)
-    noisy = np.array(source[middle])
-    if noisy.dtype.kind in "if" and (code := codes.find_code(noisy, declared)):
-        raise ValueError(
-            f"{job.data}: {code[0]} looks like a code for a gap. Store NaN instead, or pass --missing none."
-        )
+    part = files.from_store(source, middle)
+    noisy = files.with_gaps(part, job.data, job.reading)
     summary = wording.about_array(job.data, files.Samples(source))
-    keywords = {"axes": chosen, "fill": job.fill, "scheduler": scheduler, **job.keywords}
-    report = wf.chunked.denoise_file(job.data, job.output, **keywords)
+    missing = codes.numbers_among(job.reading.missing or ())
+    keywords = {"axes": chosen, "fill": job.fill, "scheduler": scheduler, "missing": missing, **job.keywords}
+    facts = wf.chunked.denoise_file(job.data, job.output, **keywords)
     if job.plot:
-        save_plot(wf.plot.denoised(noisy, wf.chunked.open_array(job.output)[middle], axes=chosen), job.plot)
-    wording.add_findings(summary, report.summary(), job.fate)
+        clean = wf.chunked.open_array(job.output)[middle]
+        clean = np.where(np.isnan(noisy) & (not job.fill), np.nan, clean)
+        save_plot(wf.plot.denoised(noisy, clean, axes=chosen), job.plot)
+    wording.add_findings(summary, facts, job.fate)
     return summary
 
 
 def denoise_table(job: Job, x: str | None, y: list[str] | None) -> Summary:
-    paths.check_output(job.output, "-o", paths.TABLES)
+    paths.check_output(job.output, paths.TABLES)
     table = files.read_table(job.data, job.reading, keep_empty=True)
     chosen = choosing.targets(table, y, table.find_all([x] if x else None))
     along = choosing.position(table, x, chosen)

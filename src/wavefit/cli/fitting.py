@@ -5,8 +5,9 @@ from __future__ import annotations
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import polars as pl
@@ -21,6 +22,7 @@ from .labels import Fitted, Labels
 from .options import Reading
 
 _FEWEST_ROWS = 5
+_MOST_INPUTS = 256
 _HALF_DAY = 43200
 
 
@@ -28,53 +30,66 @@ _HALF_DAY = 43200
 class Recipe:
     """The flags that say how to fit."""
 
-    method: str
+    method: Literal["auto", "grid", "constructive"]
+    grid: dict[str, Any]  # keywords that only the grid engine takes
+    sizes: dict[str, Any]  # and those of the constructive engine
     robust: bool
-    noise: str
-    keep: int | None
     holdout: float
     random_state: int
     workers: int | None
 
-    @property
-    def grid_keywords(self) -> dict[str, Any]:
-        return {"noise": self.noise, "keep": self.keep, "robust": self.robust, "workers": self.workers}
+    def __post_init__(self) -> None:
+        if self.flags_for("grid") and self.flags_for("constructive"):
+            raise ValueError(
+                f"{self.flags_for('grid')} is for the grid engine, and {self.flags_for('constructive')} for "
+                "the constructive one. Leave one out."
+            )
+
+    def flags_for(self, engine: str) -> str:
+        """The first of the user's flags that calls for this engine, or nothing."""
+        flags = [f"--{name.replace('_', '-')}" for name in (self.grid if engine == "grid" else self.sizes)]
+        return next(iter(flags), f"--method {engine}" * (self.method == engine))
+
+    def on_grid(self, values: Array, coords: list[Array]) -> Any:
+        return wf.fit_grid(values, coords, robust=self.robust, workers=self.workers, **self.grid)
 
     def regress(self, X: Array, y: Array, weights: Array | None) -> Any:
         y = y[:, 0] if y.shape[1] == 1 else y
-        if self.noise == "auto" and self.keep is None:
-            settings: dict[str, Any] = {
-                "method": self.method,
-                "robust": self.robust,
-                "random_state": self.random_state,
-            }
-            warnings.filterwarnings("ignore", ".*have no target")  # the summary counts them
-            return wf.fit(X, y, sample_weight=weights, workers=self.workers, **settings)
-        if X.shape[1] > 1 or weights is not None or self.method == "constructive":
-            raise ValueError(
-                "--noise and --keep are for grids: an array, or one input column without weights."
-            )
-        if self.keep and not np.diff(X[:, 0]).all():
-            raise ValueError("--keep needs one row for each x, and some x is repeated.")
-        return wf.fit_grid(y, [X[:, 0]], **self.grid_keywords)
+        if self.grid:
+            if X.shape[1] > 1 or weights is not None:
+                raise ValueError(
+                    f"{self.flags_for('grid')} is for grids: an array, or one input column without weights."
+                )
+            if "keep" in self.grid and not np.diff(X[:, 0]).all():
+                raise ValueError("--keep needs one row for each x, and some x is repeated.")
+            return self.on_grid(y, [X[:, 0]])
+        warnings.filterwarnings("ignore", ".*have no target")  # the summary counts them
+        fit: Any = wf.scattered.fit_table if self.sizes else partial(wf.fit, method=self.method)
+        return fit(X, y, robust=self.robust, **self._search(weights))
 
-    def classify(self, X: Array, y: Array, weights: Array | None, **settings: Any) -> Any:
-        if self.robust or self.noise != "auto" or self.keep or self.method == "grid":
-            raise ValueError("--robust, --noise, --keep and --method grid are for numbers, not for classes.")
-        settings |= {"random_state": self.random_state, "workers": self.workers}
-        return wf.scattered.fit_classifier(X, y, sample_weight=weights, **settings)
+    def classify(self, X: Array, y: Array, weights: Array | None, **sizes: Any) -> Any:
+        if flag := self.flags_for("grid") or "--robust" * self.robust:
+            raise ValueError(f"{flag} is for a target of numbers, not for classes.")
+        return wf.scattered.fit_classifier(X, y, **self._search(weights) | sizes)
+
+    def _search(self, weights: Array | None) -> dict[str, Any]:
+        return self.sizes | {
+            "sample_weight": weights,
+            "random_state": self.random_state,
+            "workers": self.workers,
+        }
 
 
 def fit_array(path: Path, reading: Reading, recipe: Recipe) -> Fitted:
     """The inputs are the places along each axis, in seconds for sound. Channels are outputs."""
-    if recipe.method == "constructive":
+    if recipe.flags_for("constructive"):
         raise ValueError("An array is fitted on its grid. To read a .npy file as a table, give --x and --y.")
     samples = files.read_array(path)
     ndim = len(samples.axes)
     values = np.moveaxis(files.with_gaps(samples, path, reading), samples.axes, range(ndim))
     values = values.reshape(*values.shape[:ndim], -1) if samples.channels else values
     coords = [np.arange(n) / (samples.rate or 1) for n in values.shape[:ndim]]
-    model = wf.fit_grid(values, coords, **recipe.grid_keywords)
+    model = recipe.on_grid(values, coords)
 
     names = ["time"] if samples.rate else ["row", "column"] if ndim == 2 else None
     inputs = as_variables(names, ndim, "x", "inputs")
@@ -85,15 +100,10 @@ def fit_array(path: Path, reading: Reading, recipe: Recipe) -> Fitted:
 
     def draw() -> Any:
         if ndim == 1:
-            return wf.plot.curve(
-                model,
-                coords[0],
-                values,
-                inputs=inputs,
-                outputs=outputs,
-                outliers=getattr(model, "outliers", ()),
-            )
-        return wf.plot.denoised(values, getattr(model, "nodes", model).values, axes=range(ndim))
+            outliers = getattr(model, "outliers", ())
+            return wf.plot.curve(model, coords[0], values, inputs=inputs, outputs=outputs, outliers=outliers)
+        dense = model.nodes if isinstance(model, wf.grid.SparseGridFunction) else model
+        return wf.plot.denoised(values, dense.values, axes=range(ndim))
 
     return Fitted(model, Labels(tuple(inputs), tuple(outputs), named=False), summary, draw)
 
@@ -125,6 +135,8 @@ def fit_table(
     wording.add_columns(summary, "Input" + "s" * (len(inputs) > 1), "inputs", inputs)
     wording.add_columns(summary, "Target" + "s" * (len(targets) > 1), "targets", targets)
     labels = Labels.of(table, inputs, targets)
+    remedy = "Each label of a text counts as one. Choose among them with --x."
+    files.paths.check_limit(path, len(labels.owners), _MOST_INPUTS, "inputs", remedy)
     rows = _Rows.sorted(labels, inputs, targets, choosing.weights(table, weighed[0]) if weighed else None)
     fit = _classify if targets[0].kind == "text" else _regress
     model, draw = fit(rows, labels, recipe, table, summary)
@@ -208,24 +220,21 @@ def _regress(
     if recipe.robust:
         found = np.sort(rows.origins[outliers])
         wording.add_rows(summary, "Outliers", table, found, "set aside", "n_outliers")
-        summary.add(
-            "Outliers", "" if len(found) else "none found", outlier_lines=list(map(table.line, found))
-        )
+        summary.add("Outliers", "" if len(found) else "none found", outlier_lines=table.line(found).tolist())
     _add_model(summary, model, labels)
     if parts := validation.split(rows.y, usable, recipe.holdout, recipe.random_state):
         train, test = parts[0], np.setdiff1d(parts[1], outliers)
         blind = recipe.regress(X, np.where(np.isin(placed, train)[:, None], y, np.nan), weights)
-        validation.add_error(summary, blind, rows.X, rows.y, train, test)
+        validation.add_error(summary, blind, rows.X, rows.y, np.setdiff1d(train, outliers), test)
 
     def draw() -> Any:
         names: dict[str, Any] = {"inputs": labels.inputs, "outputs": labels.outputs}
-        if len(labels.inputs) > 2 or any(variable.kind == "text" for variable in labels.inputs):
-            return wf.plot.effects(
-                lambda raw: model(labels.encode(raw)), rows.raw[usable], rows.y[usable], **names
-            )
-        if len(labels.inputs) == 2:
-            return wf.plot.surface(model, rows.X[usable], rows.y[usable], **names)
-        return wf.plot.curve(model, rows.X, rows.y, outliers=outliers, **names)
+        if len(labels.inputs) == 1 and labels.inputs[0].kind != "text":
+            return wf.plot.curve(model, rows.X, rows.y, outliers=outliers, **names)
+        is_map = len(labels.inputs) == 2 and all(variable.kind != "text" for variable in labels.inputs)
+        plot = wf.plot.surface if is_map else wf.plot.effects
+        aside = np.flatnonzero(np.isin(usable, outliers))
+        return plot(labels.encoding(model), rows.raw[usable], rows.y[usable], outliers=aside, **names)
 
     return model, draw
 
@@ -253,9 +262,7 @@ def _classify(
     def draw() -> Any:
         output = Variable(target.name, "text", model.classes)
         places = np.searchsorted(model.classes, classes[usable])
-        return wf.plot.classes(
-            lambda raw: model(labels.encode(raw)), rows.raw[usable], places, output, inputs=labels.inputs
-        )
+        return wf.plot.classes(labels.encoding(model), rows.raw[usable], places, output, inputs=labels.inputs)
 
     return model, draw
 

@@ -42,6 +42,10 @@ class Labels:
             parts.append(marks if variable.kind == "text" else column)
         return np.hstack(parts)
 
+    def encoding(self, model: Any) -> Callable[[Array], Array]:
+        """The model as a function of one column for each variable."""
+        return lambda raw: model(self.encode(raw))
+
     @property
     def owners(self) -> Array:
         """For each of the model's inputs, the variable that it comes from."""

@@ -1,6 +1,5 @@
 """Flags that several commands share."""
 
-import codecs
 import dataclasses
 import functools
 import inspect
@@ -34,8 +33,17 @@ Time = Annotated[
     Option("--x", metavar="COL", help="The column of time or position. Default: found, or else row order."),
 ]
 Noise = Annotated[
-    Literal["auto", "white", "colored", "varying", "poisson"], Option(help="The kind of noise.")
+    Literal["auto", "white", "colored", "varying", "poisson"] | None,
+    Option(help="The kind of noise. Default: found."),
 ]
+Sigma = Annotated[
+    float | None, Option(min=0, metavar="S", help="The noise's standard deviation. Default: found.")
+]
+Effort = Annotated[Literal["full", "fast"] | None, Option(help="fast is one cheap layer. Default: full.")]
+Wavelons = Annotated[
+    int | None, Option(min=0, metavar="N", help="Wavelons in a network; 0 is linear. Default: found.")
+]
+Networks = Annotated[int | None, Option(min=1, metavar="N", help="Networks in the swarm. Default: found.")]
 Robust = Annotated[bool, Option("--robust", help="Find spikes and outliers, and set them aside.")]
 RandomState = Annotated[int, Option(min=0, metavar="SEED", help="Seeds the random choices.")]
 Workers = Annotated[int | None, Option(min=1, metavar="N", help="Threads to use. Default: every core.")]
@@ -60,11 +68,13 @@ class Reading:
     encoding: Annotated[
         str | None, Option(metavar="NAME", help="For text other than UTF-8, UTF-16 and Windows-1252.")
     ] = None
-    sheet: Annotated[str | None, Option(metavar="NAME", help="The sheet of a workbook.")] = None
+    sheet: Annotated[
+        str | None, Option(metavar="NAME", help="The sheet of a workbook. Default: the first with data.")
+    ] = None
 
     def __post_init__(self) -> None:
         try:
-            codecs.lookup(self.encoding or "utf-8")
+            "".encode(self.encoding or "utf-8")
         except LookupError:
             raise ValueError(
                 f"--encoding {self.encoding} is unknown. Try cp1251, shift_jis or gbk."
@@ -73,6 +83,11 @@ class Reading:
     def with_codes(self, codes: Sequence[str]) -> "Reading":
         """The same, and these codes for a gap too."""
         return dataclasses.replace(self, missing=[*(self.missing or ()), *codes])
+
+
+def given(**flags: Any) -> dict[str, Any]:
+    """The flags that the user set, so that the others keep the defaults of the Python function."""
+    return {name: value for name, value in flags.items() if value not in (None, "auto")}
 
 
 def reads_files(command: Callable[..., None]) -> Callable[..., None]:

@@ -21,7 +21,7 @@ def split(y: Array, rows: Array, share: float, random_state: int) -> tuple[Array
 
 
 def add_error(summary: Summary, model: Any, X: Array, y: Array, train: Array, test: Array) -> None:
-    """``model`` has seen only the rows ``train``."""
+    """``model`` has not seen the rows ``test``. The linear fit learns from the rows ``train``."""
     predictions = model(X[test]).reshape(y[test].shape), _linear(X[train], y[train], X[test])
     ours, linear = (_rmse(predicted - y[test]) for predicted in predictions)
     words = f"RMSE {_listed(ours)} on {counted(len(test), 'row')}; a linear fit has {_listed(linear)}"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from datetime import timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -71,15 +72,15 @@ def extent(variable: Variable, low: float, high: float) -> str:
 def value(variable: Variable, number: float, digits: int = 7) -> str:
     if variable.kind == "date":
         return str(np.datetime_as_string(variable.drawn(np.array(number)), "auto")).replace("T", " ")
-    return f"{rounded(number, digits)}{' s' * (variable.kind == 'time')}"
+    return str(timedelta(seconds=float(number))) if variable.kind == "time" else rounded(number, digits)
 
 
 def add_rows(summary: Summary, topic: str, table: Table, rows: Array, words: str, key: str) -> None:
     """Count some rows, and say where the first of them are."""
-    listed = ", ".join(str(table.line(row)) for row in np.sort(rows)[:8]) + ", ..." * (len(rows) > 8)
-    places = f"{'row' if table.lines is None else 'line'}{'s' * (len(rows) > 1)} {listed}"
+    lines = _runs(np.sort(table.line(rows)), most=8)
+    places = f"{'row' if table.lines is None else 'line'}{'s' * (len(rows) > 1)} {lines}"
     summary.add(
-        topic, f"{counted(len(rows), 'row')} {words} ({places})" if listed else "", **{key: len(rows)}
+        topic, f"{counted(len(rows), 'row')} {words} ({places})" * bool(len(rows)), **{key: len(rows)}
     )
 
 
@@ -108,9 +109,11 @@ def lags(facts: Mapping[str, Any]) -> str:
     return "; ".join(sides)
 
 
-def _runs(numbers: list[int]) -> str:
-    runs = np.split(numbers, np.flatnonzero(np.diff(numbers) > 1) + 1) if numbers else []
-    return ", ".join(f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs) or "none"
+def _runs(numbers: Sequence[int] | Array, most: int = 100) -> str:
+    """Rising whole numbers as "1-3, 7"."""
+    runs = np.split(numbers, np.flatnonzero(np.diff(numbers) > 1)[:most] + 1) if len(numbers) else []
+    words = [f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs[:most]]
+    return ", ".join(words + ["..."] * (len(runs) > most)) or "none"
 
 
 def noise(facts: Mapping[str, Any]) -> str:

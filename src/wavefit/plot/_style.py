@@ -16,6 +16,8 @@ FIT, ACCENT, SECOND, DATA = "#0072B2", "#D55E00", "#009E73", "#555555"
 #: More points than this are thinned, since a picture cannot show them.
 MOST_POINTS = 20_000
 MOST_OUTPUTS = 4
+#: A record of over five times this number of rows gets a close-up of so many.
+CLOSE = 150
 
 
 def panels(rows: int, columns: int, size: tuple[float, float], **layout: Any) -> tuple[Figure, Array]:
@@ -55,6 +57,49 @@ def label(axis: Any, variable: Variable) -> None:
 def dots(axes: Axes, x: Array, y: Array, color: str = DATA, **style: Any) -> None:
     size = float(np.clip(110 / np.sqrt(len(x) + 1), 1.5, 4))
     axes.plot(x, y, "o", markersize=size, markeredgewidth=0, color=color, alpha=0.7, rasterized=True, **style)
+
+
+def mark(axes: Axes, x: Array, y: Array, marker: str, name: str) -> None:
+    if len(x):
+        rows, size = thinned(len(x)), 2.8 if marker == "o" else 5
+        axes.plot(x[rows], y[rows], marker, color=ACCENT, markersize=size, label=name, rasterized=True)
+
+
+def trace(axes: Axes, x: Array, y: Array, across: Variable, **style: Any) -> None:
+    """A line over rising ``x``, which breaks where samples were skipped."""
+    steps = np.diff(x)
+    breaks = np.flatnonzero(steps > 5 * np.quantile(steps, 0.99)) + 1 if len(steps) else np.empty(0, int)
+    x, y = np.insert(x, breaks, x[breaks]), np.insert(y.astype(float), breaks, np.nan)
+    line = np.union1d(envelope(y), breaks + np.arange(len(breaks)))
+    axes.plot(across.drawn(x[line]), y[line], **style)
+    axes.margins(x=0.01)
+
+
+def close_up(y: Array) -> slice:
+    """The rows about the longest gap that would fit in a close-up, or else about the largest change."""
+    gaps = [gap for gap in np.ma.clump_masked(np.ma.masked_invalid(y)) if gap.stop - gap.start < CLOSE // 2]
+    if gaps:
+        longest = max(gaps, key=lambda gap: gap.stop - gap.start)
+        centre = (longest.start + longest.stop) // 2
+    else:
+        centre = np.nan_to_num(abs(np.diff(y))).argmax()
+    start = np.clip(centre - CLOSE // 2, 0, len(y) - CLOSE)
+    return slice(start, start + CLOSE)
+
+
+def point_out(grid: Array, ends: Array) -> None:
+    """Title the two columns of a record and its close-up, and shade the stretch that the second shows."""
+    title(grid[0, 0], "The whole record")
+    title(grid[0, 1], "Close-up")
+    for whole in grid[:, 0]:
+        whole.axvspan(*ends, color="0.9", zorder=0)
+
+
+def legend_above(figure: Figure, axes: Axes) -> None:
+    """The legend of ``axes``, where it hides no data."""
+    figure.legend(
+        *axes.get_legend_handles_labels(), loc="outside upper center", ncols=5, frameon=False, markerscale=1.5
+    )
 
 
 def thinned(count: int) -> Array:

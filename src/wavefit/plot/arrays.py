@@ -7,7 +7,21 @@ from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
 from ..checks import Array, as_axes, as_floats
-from ._style import ACCENT, FIT, MOST_OUTPUTS, as_columns, envelope, label, literal, panels, title
+from ._style import (
+    ACCENT,
+    CLOSE,
+    FIT,
+    MOST_OUTPUTS,
+    as_columns,
+    close_up,
+    label,
+    legend_above,
+    literal,
+    panels,
+    point_out,
+    title,
+    trace,
+)
 from .variables import Names, as_variables
 
 
@@ -25,8 +39,8 @@ def denoised(
     Parameters
     ----------
     axes
-        As in `wavefit.denoise`. Along one axis, up to four channels are drawn as lines. Otherwise the
-        picture is of the middle slice, in colour if there are three channels.
+        As in `wavefit.denoise`. Along one axis, up to four channels are drawn as lines, with a close-up
+        if they are long. Otherwise the picture is of the middle slice, in colour if there are three channels.
     x, inputs, outputs
         For lines: the position of each sample, and lists of names or `Variable` for it and the channels.
     """
@@ -45,25 +59,33 @@ def denoised(
 
 def _lines(x: Array, noisy: Array, clean: Array, inputs: Names, outputs: Names) -> Figure:
     (across,) = as_variables(inputs, 1, "x", "inputs")
-    channels = as_variables(outputs, noisy.shape[1], "value", "outputs")[:MOST_OUTPUTS]
-    order = np.argsort(x, kind="stable")
-    at = across.drawn(x[order])
-    size, heights = (10, 1.2 + 3.4 * len(channels)), (2.6, 1) * len(channels)
-    figure, grid = panels(2 * len(channels), 1, size, sharex=True, height_ratios=heights)
-    for k, (channel, (top, bottom)) in enumerate(zip(channels, grid.reshape(-1, 2), strict=True)):
-        before, after = noisy[order, k], clean[order, k]
-        for axes, values, color, name in (
-            (top, before, "0.7", "data"),
-            (top, after, FIT, "denoised"),
-            (bottom, before - after, "0.5", "removed"),
-        ):
-            line = envelope(values)
-            axes.plot(at[line], values[line], color=color, linewidth=1.1 if color == FIT else 0.6, label=name)
-            axes.margins(x=0.01)
+    channels = as_variables(
+        outputs, noisy.shape[1], "channel " if noisy.shape[1] > 1 else "value", "outputs"
+    )[:MOST_OUTPUTS]
+    order = np.argsort(x, kind="stable")[: np.count_nonzero(~np.isnan(x))]
+    views = [order, order[close_up(clean[order, 0])]] if len(order) > 5 * CLOSE else [order]
+    size, heights = (8 + 2 * len(views), 1.2 + 3.4 * len(channels)), (2.6, 1) * len(channels)
+    figure, grid = panels(
+        len(heights),
+        len(views),
+        size,
+        sharex="col",
+        height_ratios=heights,
+        width_ratios=(2.4, 1)[: len(views)],
+    )
+    for rows, column in zip(views, grid.T, strict=True):
+        for k, (top, bottom) in enumerate(column.reshape(-1, 2)):
+            before, after = noisy[rows, k], clean[rows, k]
+            trace(top, x[rows], before, across, color="0.65", linewidth=0.6, label="data")
+            trace(top, x[rows], after, across, color=FIT, linewidth=1.1, label="denoised")
+            trace(bottom, x[rows], before - after, across, color="0.5", linewidth=0.6)
+        label(column[-1].xaxis, across)
+    for channel, (top, bottom) in zip(channels, grid[:, 0].reshape(-1, 2), strict=True):
         top.set_ylabel(literal(channel.name))
         bottom.set_ylabel("removed")
-    figure.legend(handles=list(grid[0, 0].lines), loc="outside upper right", ncols=2, frameon=False)
-    label(grid[-1, 0].xaxis, across)
+    if len(views) > 1:
+        point_out(grid, across.drawn(x[views[1][[0, -1]]]))
+    legend_above(figure, grid[0, 0])
     figure.align_ylabels()
     return figure
 

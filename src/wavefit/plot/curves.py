@@ -4,28 +4,28 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
 from ..checks import Array
 from ._style import (
-    ACCENT,
+    CLOSE,
     FIT,
     MOST_OUTPUTS,
     SECOND,
     as_columns,
+    close_up,
     dots,
     envelope,
     label,
+    legend_above,
+    mark,
     panels,
+    point_out,
     thinned,
-    title,
 )
 from .variables import Names, Variable, as_variables
 
-# A record of many times this number of rows gets a close-up of so many.
-_CLOSE = 150
 _BAND: dict[str, Any] = {"color": FIT, "alpha": 0.18, "linewidth": 0}
 
 
@@ -61,7 +61,7 @@ def curve(
         f, x[order], y[order], np.isin(order, outliers), across, across.rate_unit(np.ptp(x[order]))
     )
 
-    close = len(targets) == 1 and len(np.unique(record.x[:: len(order) // 10_000 + 1])) > 5 * _CLOSE
+    close = len(targets) == 1 and len(np.unique(record.x[:: len(order) // 10_000 + 1])) > 5 * CLOSE
     widths = (2.4, 1) if close else (1,) * len(targets)
     size = (12 if close else 5 + 5 * len(targets), 6.6)
     figure, axes = panels(
@@ -70,19 +70,14 @@ def curve(
     unit = record.rate[0]
     for k, (target, (top, middle, bottom)) in enumerate(zip(targets, axes.T, strict=False)):
         record.draw(axes[:, k], k, slice(None))
-        # Searching for the best place takes matplotlib longer than drawing all the rest.
-        first, _, last = (np.fmax.reduce(part, initial=-np.inf) for part in np.array_split(record.y[:, k], 3))
-        top.legend(frameon=False, markerscale=1.5, loc="upper left" if first <= last else "upper right")
         label(top.yaxis, target)
         middle.set_ylabel("residual")
         bottom.set_ylabel(f"derivative, per {unit}" if unit else "derivative")
     if close:
-        rows = _most_telling(record.y[:, 0])
+        rows = close_up(record.y[:, 0])
         record.draw(axes[:, 1], 0, rows)
-        title(axes[0, 0], "The whole record")
-        title(axes[0, 1], "Close-up")
-        for whole in axes[:, 0]:
-            whole.axvspan(*across.drawn(record.x[rows][[0, -1]]), color="0.93", zorder=0)
+        point_out(axes, across.drawn(record.x[rows][[0, -1]]))
+    legend_above(figure, axes[0, 0])
     figure.align_ylabels()
     return figure
 
@@ -110,8 +105,8 @@ class _Record:
         dots(top, at[shown], y[shown], label="data")
         top.plot(drawn[line], value[line], color=FIT, linewidth=1.3, label="fit")
         top.fill_between(drawn[line], low[line], high[line], label="90% interval", **_BAND)
-        _mark(top, at[np.isnan(y)], fitted[np.isnan(y)], "o", "gaps, bridged")
-        _mark(top, at[aside], y[aside], "x", "set aside")
+        mark(top, at[np.isnan(y)], fitted[np.isnan(y)], "o", "gaps, bridged")
+        mark(top, at[aside], y[aside], "x", "set aside")
         middle.fill_between(drawn[line], (low - value)[line], (high - value)[line], **_BAND)
         dots(middle, at[shown], y[shown] - fitted[shown])
         line = envelope(slope)
@@ -121,21 +116,3 @@ class _Record:
         bottom.locator_params(axis="y", nbins=4)
         for axes in column:
             axes.margins(x=0.01)
-
-
-def _mark(axes: Axes, x: Array, y: Array, marker: str, name: str) -> None:
-    if len(x):
-        rows, size = thinned(len(x)), 2.8 if marker == "o" else 5
-        axes.plot(x[rows], y[rows], marker, color=ACCENT, markersize=size, label=name, rasterized=True)
-
-
-def _most_telling(y: Array) -> slice:
-    """The rows about the longest gap that would fit in a close-up, or else about the largest change."""
-    gaps = [gap for gap in np.ma.clump_masked(np.ma.masked_invalid(y)) if gap.stop - gap.start < _CLOSE // 2]
-    if gaps:
-        longest = max(gaps, key=lambda gap: gap.stop - gap.start)
-        centre = (longest.start + longest.stop) // 2
-    else:
-        centre = np.nan_to_num(abs(np.diff(y))).argmax()
-    start = np.clip(centre - _CLOSE // 2, 0, len(y) - _CLOSE)
-    return slice(start, start + _CLOSE)

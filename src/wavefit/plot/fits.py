@@ -8,16 +8,17 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
+from scipy.spatial import KDTree
 
 from ..checks import Array
 from ._style import (
-    ACCENT,
     FIT,
     MOST_OUTPUTS,
     as_columns,
     dots,
     label,
     literal,
+    mark,
     panels,
     thinned,
     title,
@@ -27,40 +28,59 @@ from .variables import Names, Variable, as_variables
 _MOST_EFFECTS = 8
 
 
-def surface(f: Any, X: ArrayLike, y: ArrayLike, *, inputs: Names = None, outputs: Names = None) -> Figure:
-    """A function of two inputs as a map under its data, and predicted against actual values."""
+def surface(
+    f: Any,
+    X: ArrayLike,
+    y: ArrayLike,
+    *,
+    inputs: Names = None,
+    outputs: Names = None,
+    outliers: ArrayLike = (),
+) -> Figure:
+    """A function of two inputs as a map under its data, and predicted against actual values.
+
+    The map is pale far from any row. The rows ``outliers`` are marked as set aside.
+    """
     X = as_columns(X, "X")
     y = as_columns(y, "y", len(X))
     across, up = as_variables(inputs, 2, "x", "inputs")
     targets = as_variables(outputs, y.shape[1], "y", "outputs")[:MOST_OUTPUTS]
     rows = thinned(len(X))
     mesh = np.meshgrid(*np.linspace(np.nanmin(X, axis=0), np.nanmax(X, axis=0), 200).T)
+    kept, remote = ~np.isin(np.arange(len(X)), outliers), _remoteness(X[rows], np.stack(mesh, axis=-1))
     heights = f(np.stack(mesh, axis=-1)).reshape(200, 200, -1)
     predicted = f(X[rows]).reshape(len(rows), -1)
     figure, axes = panels(len(targets), 2, (11, 4.6 * len(targets)), width_ratios=(1.3, 1))
     for k, (target, (left, right)) in enumerate(zip(targets, axes, strict=True)):
         # The colours span the data, which a function's tails far from any row would otherwise wash out.
-        levels = MaxNLocator(24).tick_values(np.nanmin(y[:, k]), np.nanmax(y[:, k]))
-        shade = left.contourf(
-            across.drawn(mesh[0]), up.drawn(mesh[1]), heights[..., k], levels, extend="both"
-        )
+        levels = MaxNLocator(24).tick_values(np.nanmin(y[kept, k]), np.nanmax(y[kept, k]))
+        places = across.drawn(mesh[0]), up.drawn(mesh[1])
+        shade = left.contourf(*places, heights[..., k], levels, extend="both")
+        left.contourf(*places, remote, [1, np.inf], colors="white", alpha=0.75)
         if len(X) <= 2000:
             at = across.drawn(X[:, 0]), up.drawn(X[:, 1])
             left.scatter(*at, 14, y[:, k], norm=shade.norm, edgecolors="white", linewidths=0.4)
         figure.colorbar(shade, label=literal(target.name))
         label(left.xaxis, across)
         label(left.yaxis, up)
-        _agreement(right, y[rows, k], predicted[:, k], target)
+        _agreement(right, y[rows, k], predicted[:, k], np.isin(rows, outliers), target)
     return figure
 
 
 def effects(
-    f: Callable[[Array], Array], X: ArrayLike, y: ArrayLike, *, inputs: Names = None, outputs: Names = None
+    f: Callable[[Array], Array],
+    X: ArrayLike,
+    y: ArrayLike,
+    *,
+    inputs: Names = None,
+    outputs: Names = None,
+    outliers: ArrayLike = (),
 ) -> Figure:
     """Predicted against actual values, and the effects of the eight inputs that matter most.
 
     An input's effect is the prediction as that input moves and the others stay as they are in the data: thin
-    lines for single rows, and a thick one for their mean. Effects are those on the first output.
+    lines for single rows, and a thick one for their mean. Effects are those on the first output. The rows
+    ``outliers`` are marked as set aside.
     """
     X = as_columns(X, "X")
     y = as_columns(y, "y", len(X))
@@ -70,7 +90,7 @@ def effects(
     rows = thinned(len(X))
     predicted = f(X[rows]).reshape(len(rows), -1)
     for k, (axes, target) in enumerate(zip(firsts, targets, strict=True)):
-        _agreement(axes, y[rows, k], predicted[:, k], target)
+        _agreement(axes, y[rows, k], predicted[:, k], np.isin(rows, outliers), target)
     for axes, (variable, grid, values) in zip(others, sweeps, strict=True):
         axes.plot(variable.drawn(grid), values[:, :20, 0], color=FIT, alpha=0.15, linewidth=0.7)
         _effect(axes, variable, grid, values[..., 0].mean(axis=1), color=FIT)
@@ -97,7 +117,7 @@ def classes(
         shade = "white" if count > counts.max() / 2 else "black"
         first.text(column, row, f"{count:,}", ha="center", va="center", color=shade)
     first.grid(False)
-    title(first, "Rows that it was fitted to")
+    title(first, "On the training rows")
     label(first.xaxis, Variable(f"predicted {output.name}", "text", output.categories))
     label(first.yaxis, output)
     for axes, (variable, grid, values) in zip(others, sweeps, strict=True):
@@ -109,12 +129,27 @@ def classes(
     return figure
 
 
-def _agreement(axes: Axes, actual: Array, predicted: Array, target: Variable) -> None:
-    dots(axes, actual, predicted)
-    ends = np.nanmin(actual), np.nanmax(actual)
-    axes.plot(ends, ends, color=ACCENT, linewidth=1)
+def _remoteness(X: Array, places: Array) -> Array:
+    """The distance from each place to the nearest row, on a scale where 1 is far for these rows."""
+    X = np.unique(X[~np.isnan(X).any(axis=1)], axis=0)
+    if len(X) < 2:
+        return np.zeros(places.shape[:-1])
+    reach = np.ptp(X, axis=0) + (np.ptp(X, axis=0) == 0)
+    tree = KDTree(X / reach)
+    # The fifth neighbour, so that rows along a few lines or in pairs do not look dense.
+    spacing = np.quantile(tree.query(X / reach, [min(6, len(X))])[0], 0.9)
+    return tree.query(places / reach)[0] / max(spacing, 0.1)
+
+
+def _agreement(axes: Axes, actual: Array, predicted: Array, aside: Array, target: Variable) -> None:
+    dots(axes, actual[~aside], predicted[~aside])
+    ends = np.nanmin(actual[~aside]), np.nanmax(actual[~aside])
+    axes.plot(ends, ends, color=FIT, linewidth=1)
+    if aside.any():
+        mark(axes, actual[aside], predicted[aside], "x", "set aside")
+        axes.legend(loc="lower right")
     axes.set(xlabel=f"actual {literal(target.name)}", ylabel="predicted")
-    title(axes, "Rows that it was fitted to")
+    title(axes, "On the training rows")
 
 
 def _sweeps(f: Callable[[Array], Array], X: Array, inputs: Names) -> list[tuple[Variable, Array, Array]]:
@@ -152,3 +187,5 @@ def _effect(axes: Axes, variable: Variable, grid: Array, mean: Array, **style: A
     line = "" if variable.kind == "text" else "-"
     axes.plot(variable.drawn(grid), mean, marker + line, linewidth=2, markersize=5, **style)
     label(axes.xaxis, variable)
+    if variable.kind == "number" and len(grid) <= 4:
+        axes.set_xticks(grid)

@@ -7,9 +7,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
-from ..checks import Array
-from ._style import ACCENT, FIT, MOST_OUTPUTS, as_columns, envelope, literal, panels, title
-from .variables import Names, as_variables
+from ._style import ACCENT, FIT, MOST_OUTPUTS, as_columns, label, literal, panels, title, trace
+from .variables import Names, Variable, as_variables
+
+_SAMPLE = Variable("sample")
+_MEASURED = {"color": "0.55", "linewidth": 1.8, "label": "measured"}
 
 
 def identification(report: Any, *, inputs: Names = None, outputs: Names = None) -> Figure:
@@ -26,13 +28,13 @@ def identification(report: Any, *, inputs: Names = None, outputs: Names = None) 
         (wide, spare), (own, cross) = grid[2 * k : 2 * k + 2]
         spare.remove()
         wide.set_subplotspec(wide.get_gridspec()[2 * k, :])
+        trace(wide, report.samples, report.measured[:, k], _SAMPLE, **_MEASURED)
         for values, color, name in (
-            (report.measured, "0.55", "measured"),
             (report.linear, ACCENT, f"linear ARX, fit {report.linear_fit[k]:.1f}%"),
             (report.simulated, FIT, f"wavelet network, fit {report.fit[k]:.1f}%"),
         ):
-            _trace(wide, report.samples, values[:, k], color, name)
-        _finish(wide, target.name)
+            trace(wide, report.samples, values[:, k], _SAMPLE, color=color, linewidth=1, label=name)
+        _finish(wide, _SAMPLE, target)
         title(wide, "Free run on held-out data")
         own.plot(report.lags[1:], report.autocorrelation[1:, k], ".-", color=FIT, linewidth=0.8)
         lines = cross.plot(report.lags, report.cross_correlation[:, k], ".-", linewidth=0.8)
@@ -46,31 +48,29 @@ def identification(report: Any, *, inputs: Names = None, outputs: Names = None) 
     return figure
 
 
-def simulation(simulated: ArrayLike, measured: ArrayLike | None = None, *, outputs: Names = None) -> Figure:
-    """A simulated output, (n,) or (n, m), over the measured one if there is one."""
+def simulation(
+    simulated: ArrayLike,
+    measured: ArrayLike | None = None,
+    *,
+    x: ArrayLike | None = None,
+    inputs: Names = None,
+    outputs: Names = None,
+) -> Figure:
+    """A simulated output, (n,) or (n, m), over the measured one if there is one, at rising times ``x``."""
     simulated = as_columns(simulated, "simulated")
-    samples = np.arange(len(simulated))
+    times = np.arange(len(simulated)) if x is None else as_columns(x, "x", len(simulated))[:, 0]
+    (across,) = as_variables(inputs, 1, "sample" if x is None else "time", "inputs")
     targets = as_variables(outputs, simulated.shape[1], "y", "outputs")[:MOST_OUTPUTS]
     figure, grid = panels(len(targets), 1, (10, 0.6 + 3.2 * len(targets)), sharex=True)
     for k, (target, axes) in enumerate(zip(targets, grid[:, 0], strict=True)):
         if measured is not None:
-            _trace(axes, samples, as_columns(measured, "measured", len(samples))[:, k], "0.55", "measured")
-        _trace(axes, samples, simulated[:, k], FIT, "simulated")
-        _finish(axes, target.name)
+            trace(axes, times, as_columns(measured, "measured", len(times))[:, k], across, **_MEASURED)
+        trace(axes, times, simulated[:, k], across, color=FIT, linewidth=1, label="simulated")
+        _finish(axes, across, target)
     return figure
 
 
-def _trace(axes: Axes, samples: Array, values: Array, color: str, name: str) -> None:
-    # The line breaks where samples were skipped.
-    breaks = np.flatnonzero(np.diff(samples) != 1) + 1
-    samples, values = np.insert(samples, breaks, samples[breaks]), np.insert(values, breaks, np.nan)
-    line = np.union1d(envelope(values), breaks + np.arange(len(breaks)))
-    axes.plot(
-        samples[line], values[line], color=color, linewidth=1.8 if name == "measured" else 1, label=name
-    )
-
-
-def _finish(axes: Axes, name: str) -> None:
-    axes.set(xlabel="sample", ylabel=literal(name))
-    axes.margins(x=0.01)
+def _finish(axes: Axes, across: Variable, target: Variable) -> None:
+    label(axes.xaxis, across)
+    label(axes.yaxis, target)
     axes.legend(frameon=False, ncols=3, loc="lower right", bbox_to_anchor=(1, 0.97), columnspacing=1)

@@ -37,8 +37,8 @@ def run(
     """
     if (max_error is None) == (rmse is None):
         raise ValueError("Give exactly one bound: --max-error E (0 is lossless) or --rmse E.")
-    paths.check_output(output, "-o", None, data)
-    if paths.suffix(data) in paths.ARRAYS and not y:
+    paths.check_output(output, None, data)
+    if paths.is_array(data) and not y:
         samples = files.read_array(data)
         summary = wording.about_array(data, samples)
     else:

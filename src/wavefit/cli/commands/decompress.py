@@ -23,7 +23,7 @@ def run(
     workers: options.Workers = None,
 ) -> None:
     """Restore a compressed file, as .npy or in its own format."""
-    paths.check_output(output, "-o", paths.ARRAYS + paths.TABLES, data)
+    paths.check_output(output, paths.ARRAYS + paths.TABLES, data)
     blob = paths.mapped(data)
     labels = wf.codec.read_header(blob).labels
     values = wf.decompress(blob, _slices(region) if region else None, workers=workers, max_bytes=max_bytes)

@@ -1,6 +1,6 @@
 """``wavefit denoise``."""
 
-from typing import Annotated, Literal
+from typing import Annotated
 
 from typer import Option
 
@@ -16,16 +16,14 @@ def run(
     plot: options.Plot = None,
     x: options.Time = None,
     y: options.Targets = None,
-    sigma: Annotated[
-        float | None, Option(min=0, metavar="S", help="The noise's standard deviation. Default: found.")
-    ] = None,
-    noise: options.Noise = "auto",
+    sigma: options.Sigma = None,
+    noise: options.Noise = None,
     robust: options.Robust = False,
     fill: Annotated[bool, Option("--fill", help="Fill the gaps, which otherwise stay as they are.")] = False,
     axes: Annotated[
         list[int] | None, Option(metavar="AXIS", help="An axis of space or time, from 0. Repeatable.")
     ] = None,
-    effort: Annotated[Literal["full", "fast"], Option(help="fast is one cheap layer.")] = "full",
+    effort: options.Effort = None,
     scheduler: Annotated[
         str | None, Option(metavar="ADDRESS", help="Stream .npy or .zarr on this existing Dask cluster.")
     ] = None,
@@ -39,12 +37,12 @@ def run(
     """
     from .. import denoising
 
-    paths.check_output(plot, "--plot", paths.PLOTS, data, output)
-    keywords = {"sigma": sigma, "noise": noise, "robust": robust, "effort": effort, "workers": workers}
+    paths.check_plot(plot, data, output)
+    keywords = options.given(sigma=sigma, noise=noise, robust=robust, effort=effort, workers=workers)
     job = denoising.Job(data, output, plot, reading, fill, keywords)
     if scheduler or (job.streams and not (x or y)):
         summary = denoising.denoise_on_disk(job, axes, scheduler)
-    elif paths.suffix(data) in paths.ARRAYS and not (x or y):
+    elif paths.is_array(data) and not (x or y):
         summary = denoising.denoise_array(job, axes)
     elif axes:
         raise ValueError("--axes is for arrays. In a table, name the columns with --x and --y.")

@@ -30,15 +30,14 @@ def run(
     ] = None,
     sample_weight: options.Weight = None,
     as_json: options.Json = False,
+    workers: options.Workers = None,
 ) -> None:
     """Estimate the density of one, two or three columns.
 
     wavefit predict then gives the density at the rows of another table.
     """
-    from ...density import fit_density
-
-    paths.check_output(output, "-o", None, data)
-    paths.check_output(plot, "--plot", paths.PLOTS, data, output)
+    paths.check_output(output, None, data)
+    paths.check_plot(plot, data, output)
     table = files.read_table(data, reading)
     weighed = table.find_all([sample_weight] if sample_weight else None)
     chosen = table.find_all(x) or [index for index in table.candidates() if index not in weighed]
@@ -51,7 +50,8 @@ def run(
         )
     X = np.column_stack([column.values for column in columns])
     weights = choosing.weights(table, weighed[0]) if weighed else None
-    model = fit_density(X, sample_weight=weights, bounds=_limits(bounds, len(chosen)) if bounds else None)
+    limits = _limits(bounds, len(chosen)) if bounds else None
+    model = wf.density.fit_density(X, sample_weight=weights, bounds=limits, workers=workers)
 
     labels, facts = Labels.of(table, columns, []), model.summary()
     summary = wording.about_table(table)

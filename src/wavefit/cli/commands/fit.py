@@ -19,8 +19,13 @@ def run(
     robust: options.Robust = False,
     as_json: options.Json = False,
     method: Annotated[Literal["auto", "grid", "constructive"], Option(help="The engine.")] = "auto",
-    noise: options.Noise = "auto",
+    sigma: options.Sigma = None,
+    noise: options.Noise = None,
+    effort: options.Effort = None,
     keep: Annotated[int | None, Option(min=1, metavar="K", help="Keep only K neurons of a grid.")] = None,
+    wavelet: Annotated[str | None, Option(metavar="NAME", help="The basis for --keep, such as db4.")] = None,
+    n_wavelons: options.Wavelons = None,
+    n_networks: options.Networks = None,
     classify: Annotated[bool, Option("--classify", help="The numbers in --y stand for classes.")] = False,
     sample_weight: options.Weight = None,
     holdout: Annotated[
@@ -36,10 +41,12 @@ def run(
     """
     from .. import fitting
 
-    paths.check_output(output, "-o", None, data)
-    paths.check_output(plot, "--plot", paths.PLOTS, data, output)
-    recipe = fitting.Recipe(method, robust, noise, keep, holdout, random_state, workers)
-    if paths.suffix(data) in paths.ARRAYS and not (x or y):
+    paths.check_output(output, None, data)
+    paths.check_plot(plot, data, output)
+    grid = options.given(sigma=sigma, noise=noise, effort=effort, keep=keep, wavelet=wavelet)
+    sizes = options.given(n_wavelons=n_wavelons, n_networks=n_networks)
+    recipe = fitting.Recipe(method, grid, sizes, robust, holdout, random_state, workers)
+    if paths.is_array(data) and not (x or y):
         fitted = fitting.fit_array(data, reading, recipe)
     else:
         fitted = fitting.fit_table(data, reading, recipe, x, y, sample_weight, classify)

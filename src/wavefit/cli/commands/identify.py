@@ -27,7 +27,12 @@ def run(
     x: options.Time = None,
     y_lags: Lags = "auto",
     u_lags: Lags = "auto",
-    n_wavelons: Annotated[int | None, Option(min=0, metavar="N", help="Default: found.")] = None,
+    delay: Annotated[int | None, Option(min=0, metavar="N", help="A known dead time, in samples.")] = None,
+    n_wavelons: options.Wavelons = None,
+    n_networks: options.Networks = None,
+    validation: Annotated[
+        float | None, Option(metavar="SHARE", help="The samples held out at the end. Default: 0.25.")
+    ] = None,
     as_json: options.Json = False,
     random_state: options.RandomState = 0,
     workers: options.Workers = None,
@@ -36,8 +41,8 @@ def run(
 
     Rows are evenly timed samples. A gap splits the record. With two columns, the first is u and the second y.
     """
-    paths.check_output(output, "-o", None, data)
-    paths.check_output(plot, "--plot", paths.PLOTS, data, output)
+    paths.check_output(output, None, data)
+    paths.check_plot(plot, data, output)
     table = files.read_table(data, reading, keep_empty=True)
     drivers = table.find_all(u)
     measured = choosing.targets(table, y, drivers)
@@ -48,8 +53,8 @@ def run(
     U, Y = table.numbers(drivers), table.numbers(measured)
 
     lags = {"y_lags": _lags(y_lags, "--y-lags"), "u_lags": _lags(u_lags, "--u-lags")}
-    size: Any = "auto" if n_wavelons is None else n_wavelons
-    estimator = wf.NARX(**lags, n_wavelons=size, random_state=random_state, workers=workers)
+    flags = options.given(delay=delay, n_wavelons=n_wavelons, n_networks=n_networks, validation=validation)
+    estimator = wf.NARX(**lags, **flags, random_state=random_state, workers=workers)
     records = [
         None if part is None else [part[rows] for rows in timeline.runs] for part in (U, Y, timeline.times)
     ]
@@ -73,14 +78,10 @@ def run(
 
 
 def _lags(text: str, flag: str) -> Any:
+    if text == "auto":
+        return text
     try:
-        return (
-            text
-            if text == "auto"
-            else [int(lag) for lag in text.split(",") if lag]
-            if "," in text
-            else int(text)
-        )
+        return [int(lag) for lag in text.split(",") if lag] if "," in text else int(text)
     except ValueError:
         raise ValueError(f"{flag} must be auto, a number such as 4, or a list such as 1,2,12.") from None
 

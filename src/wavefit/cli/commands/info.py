@@ -37,14 +37,14 @@ def run(
 
     For data: how its columns are read, how well it compresses, and whether it is piecewise smooth or fractal.
     """
-    paths.check_output(plot, "--plot", paths.PLOTS, file)
+    paths.check_plot(plot, file)
     start = bytes(paths.mapped(file)[:8]) if file.is_file() else b""
     values = None
     if start == store.MAGIC or paths.suffix(file) == ".wfm":
         summary = _about_model(file)
     elif start.startswith(wf.codec.MAGIC) or paths.suffix(file) == ".wfz":
         summary = _about_compressed(file)
-    elif paths.suffix(file) in paths.ARRAYS and not (x or y):
+    elif paths.is_array(file) and not (x or y):
         summary, values = _about_array(file, reading)
     else:
         summary, values = _about_table(file, reading, x, y)

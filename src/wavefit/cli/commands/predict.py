@@ -30,7 +30,7 @@ def run(
     The table comes back with a column "prediction". Columns are matched by name; if theirs differ, give --x
     for each of the model's inputs in turn.
     """
-    paths.check_output(output, "-o", paths.TABLES, model_file)
+    paths.check_output(output, paths.TABLES, model_file)
     model, labels = read_model(model_file)
     _check_model(model, model_file, ["gradient"] * gradient + ["interval"] * (interval is not None))
     table = files.read_table(data, reading.with_codes(labels.missing))

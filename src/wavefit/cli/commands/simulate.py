@@ -42,8 +42,8 @@ def run(
     The table comes back with a column "simulation". If it has the measured output too, the run starts from
     its first samples and is scored on the rest; otherwise it starts from --y0, or at rest.
     """
-    paths.check_output(output, "-o", paths.TABLES, model_file)
-    paths.check_output(plot, "--plot", paths.PLOTS, data, model_file, output)
+    paths.check_output(output, paths.TABLES, model_file)
+    paths.check_plot(plot, data, model_file, output)
     model, labels = read_model(model_file)
     if not hasattr(model, "simulate"):
         raise ValueError(f"{model_file} holds no dynamic system. Evaluate it with wavefit predict.")
@@ -58,9 +58,11 @@ def run(
     simulated, free = _simulate(model, U, Y, timeline, start, y0)
     if plot:
         order = np.concatenate(timeline.runs)
-        save_plot(
-            wf.plot.simulation(simulated[order], Y[order] if measured else None, outputs=labels.outputs), plot
-        )
+        along: dict[str, Any] = {}
+        if timeline.column is not None and timeline.times is not None:
+            along = {"x": timeline.times[order], "inputs": [table.column(timeline.column).variable]}
+        actual = Y[order] if measured else None
+        save_plot(wf.plot.simulation(simulated[order], actual, outputs=labels.outputs, **along), plot)
     files.write_table(
         table, output, added=dict(zip(labels.output_columns("simulation"), simulated.T, strict=True))
     )
@@ -125,9 +127,10 @@ def _rest(model: Any, u: Array) -> Array:
 
 
 def _add_score(summary: Summary, measured: Array, simulated: Array, labels: Labels) -> None:
-    from ...narx import fit_percent
-
-    fit, rmse = fit_percent(measured, simulated), np.sqrt(np.mean((measured - simulated) ** 2, axis=0))
+    fit, rmse = (
+        wf.narx.fit_percent(measured, simulated),
+        np.sqrt(np.mean((measured - simulated) ** 2, axis=0)),
+    )
     for k, variable in enumerate(labels.outputs):
         words = f"{variable.name}: fit {fit[k]:.1f}%, RMSE {rounded(rmse[k])}"
         words += f", on {counted(len(measured), 'sample')}"

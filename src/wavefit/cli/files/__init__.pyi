@@ -1,6 +1,7 @@
 from . import codes as codes
 from . import paths as paths
 from .arrays import check_writable as check_writable
+from .arrays import from_store as from_store
 from .arrays import middle as middle
 from .arrays import read_array as read_array
 from .arrays import with_gaps as with_gaps

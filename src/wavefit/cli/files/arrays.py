@@ -1,9 +1,12 @@
-"""The one reader and writer of arrays: .npy, pictures and sound."""
+"""The one reader and writer of arrays: .npy, Zarr, pictures and sound."""
 
 import math
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+
+import wavefit as wf
 
 from ..._files import replacing
 from ...checks import Array, as_numbers
@@ -16,18 +19,19 @@ _PREVIEW = 2**22
 
 def load_npy(path: Path) -> Array:
     """Map a .npy file into memory, so that nothing is read before its size is known."""
-    try:
+    with paths.decoding(path, "a whole .npy file of numbers"):
         return np.asarray(np.lib.format.open_memmap(path, mode="r"))
-    except (ValueError, EOFError) as error:
-        raise ValueError(f"{path} is not a whole .npy file of numbers: {error}") from error
 
 
 def read_array(path: Path) -> Samples:
-    path.stat()
     suffix = paths.suffix(path)
     if suffix == ".npy":
         samples = Samples(load_npy(path))
         paths.check_samples(path, samples.values.size)
+    elif suffix == ".zarr":
+        stored = wf.chunked.open_array(path)
+        paths.check_samples(path, math.prod(stored.shape))
+        samples = from_store(stored, ...)
     elif suffix in paths.SOUNDS:
         samples = sounds.read_sound(path)
     else:
@@ -37,6 +41,11 @@ def read_array(path: Path) -> Samples:
     if not samples.values.size or not samples.values.ndim:
         raise ValueError(f"{path} holds no array of samples: its shape is {samples.values.shape}.")
     return samples
+
+
+def from_store(stored: Any, region: Any) -> Samples:
+    """A part of an array that `wavefit.chunked.open_array` opened, with the codes that its store declares."""
+    return Samples(np.array(stored[region]), missing=tuple(map(str, wf.chunked.gap_codes(stored))))
 
 
 def middle(shape: tuple[int, ...]) -> tuple[slice, ...]:
@@ -49,7 +58,7 @@ def middle(shape: tuple[int, ...]) -> tuple[slice, ...]:
 
 def with_gaps(samples: Samples, path: Path, reading: Reading) -> Array:
     """The measured values, with NaN for each declared code. A code that was not declared is refused."""
-    declared = [*(reading.missing or ()), *filter(None, [samples.missing])]
+    declared = [*(reading.missing or ()), *samples.missing]
     values = samples.measured
     if declared and (coded := codes.is_code(values, declared)).any():
         values = np.where(coded, np.nan, as_numbers(values, str(path)))

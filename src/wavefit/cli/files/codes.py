@@ -10,18 +10,22 @@ from ...checks import Array
 #: Declared as a code, this says that no other number is one.
 NO_MORE = "none"
 _USUAL = re.compile(r"-?9{2,}(\.9+)?|-?9\.9+|-?9{3,}0+|-?[678]{4,}|-[12]0*|-?3276[78]|65535|-?214748364[78]")
+_NUMERIC = re.compile(r"[-+]?(\d+[.,]?\d*|\.\d+)([eE][-+]?\d+)?|[-+]?inf")
 # Fewer distinct values than this are settings or levels, among which any one may stand alone.
 _LEVELS = 5
 _STUDIED = 2**16
 
 
+def numbers_among(declared: Sequence[str]) -> list[float]:
+    return [float(code.replace(",", ".")) for code in declared if _NUMERIC.fullmatch(code)]
+
+
 def is_code(values: Array, declared: Sequence[str]) -> Array:
-    """Where ``values`` equal a declared code."""
+    """Where ``values`` equal a declared code, as their own dtype rounds it."""
     marked = np.zeros(values.shape, bool)
-    for code in declared:
-        if re.fullmatch(r"[-+]?(\d+[.,]?\d*|\.\d+)([eE][-+]?\d+)?|[-+]?inf", code):
-            with np.errstate(over="ignore"):
-                marked |= values == float(code.replace(",", "."))
+    with np.errstate(over="ignore"):
+        for code in numbers_among(declared):
+            marked |= values == code
     return marked
 
 

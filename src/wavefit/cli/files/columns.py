@@ -13,10 +13,11 @@ from ...plot.variables import Variable
 from ..options import Reading
 from . import codes, dates
 from .numerals import on_all_cores, parse_numbers, parse_plain, without_unit
-from .spelling import GAPS, NUMBER_GAPS
+from .spelling import GAPS, NUMBER_GAPS, folded
 
 # A column with more distinct numbers than this is one of numbers, however many of its cells are not.
 _FEW_NUMBERS = 10
+_MOST_COMPARED = 1000
 # Years of two digits are read as 1969 to 2068, so one past 2050 most likely belongs a century earlier.
 _YEAR_2051 = 2_556_144_000
 
@@ -174,11 +175,11 @@ class ColumnParser:
         return Column(Variable(self.name, "number"), values)
 
     def _as_labels(self, cells: pl.Series) -> Column:
-        cells = cells.str.normalize("NFKC")
+        cells = cells.str.normalize("NFC").str.replace_all(r"\s+", " ")
         categories = cells.drop_nulls().unique().sort()
-        folded = categories.str.to_lowercase().str.strip_chars_end(".")
-        if folded.is_duplicated().any():
-            alike = categories.filter(folded == folded.filter(folded.is_duplicated())[0])
+        keys = pl.Series(list(map(folded, categories.head(_MOST_COMPARED))), dtype=pl.String)
+        if keys.is_duplicated().any():
+            alike = categories.head(len(keys)).filter(keys == keys.filter(keys.is_duplicated())[0])
             self.notes.append(f"{self.name!r} has both {alike[0]!r} and {alike[1]!r}, which are kept apart.")
         places = cells.cast(pl.Enum(categories)).to_physical().cast(pl.Float64)
         return Column(Variable(self.name, "text", tuple(categories)), places.to_numpy())

@@ -1,7 +1,8 @@
 """What a file's name says about it, the limits on what is read, and the checks on where to write."""
 
 import mmap
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 PICTURES = (".png", ".jpg", ".jpeg", ".bmp")
@@ -18,12 +19,17 @@ PLOTS = (".png", ".svg", ".pdf", ".jpg")
 STANDARD = Path("-")
 MAX_TABLE_BYTES = 2**31
 MAX_CELLS = 2**28
+MAX_SHEET_CELLS = 2**25
 MAX_COLUMNS = 4096
 MAX_SAMPLES = 2**31
 
 
 def suffix(path: Path) -> str:
     return path.suffix.lower()
+
+
+def is_array(path: Path) -> bool:
+    return suffix(path) in (*ARRAYS, ".zarr")
 
 
 def shown(path: Path) -> str:
@@ -36,6 +42,19 @@ def mapped(path: Path) -> bytes | mmap.mmap:
         return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if path.stat().st_size else file.read()
 
 
+@contextmanager
+def decoding(path: Path, kind: str, *others: type[BaseException]) -> Iterator[None]:
+    """Around a library's reader, which may raise anything at a damaged file: say which file it was."""
+    path.open("rb").close()  # a file that is missing or forbidden is not damaged
+    caught: tuple[type[BaseException], ...] = (Exception, *others)
+    try:
+        yield
+    except caught as error:
+        if isinstance(error, MemoryError) or str(error).startswith(f"{path} has "):
+            raise
+        raise ValueError(f"{path} cannot be read as {kind}: {error}") from error
+
+
 def check_limit(path: Path, count: int, limit: int, things: str, remedy: str = "Split it.") -> None:
     if count > limit:
         raise ValueError(f"{shown(path)} has {count:,} {things}, over the limit of {limit:,}. {remedy}")
@@ -45,10 +64,18 @@ def check_samples(path: Path, count: int) -> None:
     check_limit(path, count, MAX_SAMPLES, "samples", "Only denoise streams more, from .npy or .zarr.")
 
 
-def check_output(
-    path: Path | None, flag: str, suffixes: Collection[str] | None, *spared: Path | None
-) -> None:
+def check_output(path: Path | None, suffixes: Collection[str] | None, *spared: Path | None) -> None:
     """Refuse, before any work is done, an output that cannot be written or that is one of ``spared``."""
+    _check_target("-o", path, suffixes, spared)
+
+
+def check_plot(path: Path | None, *spared: Path | None) -> None:
+    _check_target("--plot", path, PLOTS, spared)
+
+
+def _check_target(
+    flag: str, path: Path | None, suffixes: Collection[str] | None, spared: Collection[Path | None]
+) -> None:
     if path is None:
         return
     if suffixes is not None and suffix(path) not in suffixes:

@@ -3,7 +3,6 @@
 import base64
 import math
 import warnings
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -34,7 +33,7 @@ _TIFF_KEYWORDS = (
 def read_picture(path: Path) -> Samples:
     from PIL import Image
 
-    try:
+    with paths.decoding(path, "a picture"):
         with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):
             image = Image.open(path)
         with image:
@@ -44,8 +43,6 @@ def read_picture(path: Path) -> Samples:
             orientation = image.getexif().get(_ORIENTATION, 1)
             profile = base64.b64encode(image.info.get("icc_profile") or b"").decode()
             tags = {"dpi": [float(dots) for dots in image.info.get("dpi", ())], "icc": profile}
-    except (OSError, RuntimeError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
-        raise ValueError(f"{path} cannot be read as a picture: {error}") from error
     alpha = values.ndim == 3 and values.shape[2] in (2, 4)
     channels = (2,) if values.ndim == 3 else ()
     return Samples(
@@ -101,11 +98,8 @@ def write_picture(samples: Samples, path: Path) -> None:
 def read_tiff(path: Path) -> Samples:
     import tifffile
 
-    try:
-        with tifffile.TiffFile(path) as tiff:
-            return _read_series(tiff, path)
-    except (ValueError, RuntimeError, LookupError, ArithmeticError) as error:
-        raise ValueError(f"{path} cannot be read as a TIFF: {error}") from error
+    with paths.decoding(path, "a TIFF"), tifffile.TiffFile(path) as tiff:
+        return _read_series(tiff, path)
 
 
 def _read_series(tiff: Any, path: Path) -> Samples:
@@ -142,8 +136,9 @@ def _read_series(tiff: Any, path: Path) -> Samples:
     }
     profile = base64.b64encode(page.iccprofile or b"").decode()
     channels = tuple(axis for axis, letter in enumerate(axes) if letter in "SC")
-    samples = Samples(values, channels, any(page.extrasamples[-1:]), tags={"tiff": tags, "icc": profile})
-    return replace(samples, missing=page.tags.valueof(_NO_DATA))
+    missing = [page.tags[_NO_DATA].value] if _NO_DATA in page.tags else []
+    alpha = any(page.extrasamples[-1:])
+    return Samples(values, channels, alpha, missing=missing, tags={"tiff": tags, "icc": profile})
 
 
 def write_tiff(samples: Samples, path: Path) -> None:

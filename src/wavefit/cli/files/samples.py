@@ -1,5 +1,6 @@
 """An array from a file, with what is needed to write such a file again."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any
 
@@ -17,7 +18,7 @@ class Samples:
     alpha: bool = False  # whether the last channel of the last axis is opacity
     rate: int | None = None  # samples a second, for sound
     bits: int | None = None  # of an integer sample, where the dtype has more
-    missing: str | None = None  # the file's own code for a gap
+    missing: Sequence[str] = ()  # the file's own codes for a gap
     tags: dict[str, Any] = field(default_factory=dict)  # keywords for the writer of each format
 
     def labels(self) -> dict[str, Any] | None:

@@ -14,16 +14,11 @@ _FLOATS = {"FLOAT": "float32", "DOUBLE": "float64"}
 def read_sound(path: Path) -> Samples:
     import soundfile
 
-    try:
-        with soundfile.SoundFile(path) as sound:
-            paths.check_samples(path, sound.frames * sound.channels)
-            bits = None if sound.subtype in _FLOATS else _BITS.get(sound.subtype, 16)
-            values = sound.read(
-                dtype=_FLOATS.get(sound.subtype) or ("int32" if (bits or 0) > 16 else "int16")
-            )
-            rate = sound.samplerate
-    except soundfile.LibsndfileError as error:
-        raise ValueError(f"{path} cannot be read as sound: {error.error_string}") from error
+    with paths.decoding(path, "sound"), soundfile.SoundFile(path) as sound:
+        paths.check_samples(path, sound.frames * sound.channels)
+        bits = None if sound.subtype in _FLOATS else _BITS.get(sound.subtype, 16)
+        values = sound.read(dtype=_FLOATS.get(sound.subtype) or ("int32" if (bits or 0) > 16 else "int16"))
+        rate = sound.samplerate
     if bits:
         values >>= 8 * values.itemsize - bits  # libsndfile fills the high bits
     return Samples(values, channels=(1,) if values.ndim > 1 else (), rate=rate, bits=bits)

@@ -1,5 +1,7 @@
 """How numbers, dates and gaps are spelled. These patterns serve both Python's and Polars' regex engines."""
 
+import unicodedata
+
 SPREADSHEET_ERRORS = (
     *("#div/0!", "#n/a", "#name?", "#null!", "#num!", "#ref!", "#value!", "#spill!", "#calc!", "#error!"),
     *("#nv", "#wert!", "#zahl!", "#valeur!"),
@@ -52,3 +54,8 @@ MOMENT = (
 )
 #: A time of day or a duration: hours and minutes, or minutes and seconds with a fraction.
 ELAPSED = r"(\d+):([0-5]\d)(?::([0-5]\d(?:[.,]\d+)?)|([.,]\d+))? ?(?i:([ap])m)?"
+
+
+def folded(name: str) -> str:
+    """A name or label without what typing varies: letter case, spacing and a full stop at the end."""
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split()).rstrip(".")

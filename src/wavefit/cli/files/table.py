@@ -1,9 +1,10 @@
 """A table as it was read, and the choice of its columns."""
 
-import unicodedata
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -13,8 +14,10 @@ from ..options import Reading
 from . import dates
 from .columns import Column, ColumnParser
 from .paths import shown
+from .spelling import folded
 
 _TIME_NAMES = ("t", "time", "timestamp", "seconds", "date")
+_UNIT = re.compile(r"(?<=\S) *[(\[].*[)\]]$")
 
 
 @dataclass(eq=False)
@@ -50,18 +53,21 @@ class Table:
     def place(self, row: int) -> str:
         return f"{shown(self.path)}, {'row' if self.lines is None else 'line'} {self.line(row)}"
 
-    def line(self, row: int) -> int:
-        return row + 1 if self.lines is None else int(self.lines[row])
+    def line(self, rows: Any) -> Any:
+        """Where a row, or each of an array of rows, stands in the file."""
+        return rows + 1 if self.lines is None else self.lines[rows]
 
     def matches(self, wanted: str) -> list[int]:
         """The columns of that name, in any letter case unless the case tells them apart."""
         names = [self.name(i) for i in range(len(self.names))]
         exact = [i for i, name in enumerate(names) if name == wanted]
-        return exact or [i for i, name in enumerate(names) if _folded(name) == _folded(wanted)]
+        return exact or [i for i, name in enumerate(names) if folded(name) == folded(wanted)]
 
     def find(self, wanted: str) -> int:
-        """The position, from 0, of a column given by name or else by its position from 1."""
+        """The position, from 0, of a column given by name, perhaps less its unit, or by position from 1."""
         found = self.matches(wanted)
+        if not found and not wanted.isdecimal():
+            found = [i for i, name in enumerate(self.names) if folded(_UNIT.sub("", name)) == folded(wanted)]
         if len(found) > 1:
             raise ValueError(
                 f"{shown(self.path)} has {len(found)} columns {wanted!r}: give a position. {self.listing()}"
@@ -119,7 +125,7 @@ class Table:
             return self.find(wanted)
         for index in (i for i in self.candidates() if i not in taken):
             example = self._example(index)
-            words = _folded(self.names[index]).replace("_", " ").replace("(", " ").replace("[", " ").split()
+            words = folded(self.names[index]).replace("_", " ").replace("(", " ").replace("[", " ").split()
             timed = dates.is_date(example) and not example.isdecimal()
             # T alone is as likely a temperature.
             if timed or (words and words[0] in _TIME_NAMES and self.is_sorted(index)):
@@ -147,7 +153,3 @@ class Table:
 def _is_sorted(values: Array) -> bool:
     steps = np.diff(values[~np.isnan(values)])
     return bool(steps.any() and ((steps >= 0).all() or (steps <= 0).all()))
-
-
-def _folded(name: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())

@@ -2,14 +2,17 @@
 
 import codecs
 import csv
+import gzip
 import io
 import re
 import sys
 import zipfile
-from contextlib import nullcontext
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -26,6 +29,7 @@ from .table import Table
 # The header is looked for in this many characters.
 _HEAD = 2**19
 _PIECE = 2**28
+_COVER_ROWS = 20
 _TOTAL = re.compile(r"(?i)\s*(grand )?(totals?|sum|summe|gesamt|mean|average|avg|median|std|stdev)\s*:?\s*")
 
 
@@ -34,39 +38,52 @@ def read_table(path: Path, reading: Reading, *, keep_empty: bool = False) -> Tab
     suffix = paths.suffix(path)
     if suffix == ".npy":
         table = _read_npy(path, reading)
-    elif suffix in (*paths.ARRAYS, ".zarr"):
+    elif paths.is_array(path):
         raise ValueError(f"{path} is a picture, sound or array, and this command needs a table.")
     elif suffix in paths.PARQUETS:
         table = _read_parquet(path, reading)
     elif suffix in paths.WORKBOOKS:
         table = _read_workbook(path, reading, keep_empty)
     else:
-        text, plain = _decode(path, reading.encoding)
-        table = replace(_read_text(path, text, reading, keep_empty), plain_utf8=plain)
+        table = _read_delimited(path, reading, keep_empty)
     if not len(table):
         raise ValueError(f"{shown(path)} has no rows of data.")
     return table
 
 
-def _decode(path: Path, encoding: str | None) -> tuple[str, bool]:
-    """The text, and whether it was UTF-8 without a byte-order mark."""
+def _read_delimited(path: Path, reading: Reading, keep_empty: bool) -> Table:
     from bs4.dammit import UnicodeDammit
 
+    data = _read_bytes(path)
+    decoded = UnicodeDammit(
+        data, [reading.encoding] if reading.encoding else [], user_encodings=["utf-8", "cp1252"]
+    )
+    table = _read_text(path, decoded.unicode_markup or "", reading, keep_empty)
+    return replace(
+        table, plain_utf8=decoded.original_encoding == "utf-8" and not data.startswith(codecs.BOM_UTF8)
+    )
+
+
+def _read_bytes(path: Path) -> bytes:
+    """A pipe has no length to check beforehand, and one read of the limit would reserve all of it."""
     if path != paths.STANDARD:
         paths.check_limit(path, path.stat().st_size, paths.MAX_TABLE_BYTES, "bytes")
-    with nullcontext(sys.stdin.buffer) if path == paths.STANDARD else path.open("rb") as file:
-        # In pieces, since one read would reserve the whole limit.
-        data = b"".join(islice(iter(lambda: file.read(_PIECE), b""), paths.MAX_TABLE_BYTES // _PIECE + 1))
-    paths.check_limit(path, len(data), paths.MAX_TABLE_BYTES, "bytes or more")
-    given = [encoding] if encoding else []
-    decoded = UnicodeDammit(data, given, user_encodings=["utf-8", "cp1252"])
-    text = decoded.unicode_markup or ""
-    if text[:200].count("\x00") > 3:
-        raise ValueError(
-            f"{shown(path)} is not text in {encoding or 'UTF-8, UTF-16 or Windows-1252'}. Pass --encoding, "
-            "or give the file the ending of its format, such as .xlsx, .parquet or .npy."
-        )
-    return text, decoded.original_encoding == "utf-8" and not data.startswith(codecs.BOM_UTF8)
+    with _opened(path) as file:
+        pieces = list(islice(iter(lambda: file.read(_PIECE), b""), paths.MAX_TABLE_BYTES // _PIECE + 1))
+    paths.check_limit(path, sum(map(len, pieces)), paths.MAX_TABLE_BYTES, "bytes or more")
+    return b"".join(pieces)
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[Any]:
+    if path == paths.STANDARD:
+        yield sys.stdin.buffer
+    elif paths.suffix(path) == ".gz":
+        with paths.decoding(path, "gzip"), gzip.open(path) as unpacked:
+            yield unpacked
+    else:
+        with path.open("rb") as file:
+            yield file
 
 
 def _read_text(path: Path, text: str, reading: Reading, keep_empty: bool) -> Table:
@@ -80,7 +97,7 @@ def _read_text(path: Path, text: str, reading: Reading, keep_empty: bool) -> Tab
 
     notes = []
     if above := [
-        i + 1 for i in range(layout.start) if i != layout.header and re.match(r"[^#%]*?\w", lines[i])
+        i + 1 for i in range(layout.start) if i != layout.header and re.match(r"(?!sep=)[^#%]*?\w", lines[i])
     ]:
         notes.append(f"Lines read as neither data nor names: {', '.join(map(str, above[:9]))}.")
     while _ends_in_totals(rows):
@@ -97,11 +114,20 @@ def _read_text(path: Path, text: str, reading: Reading, keep_empty: bool) -> Tab
 
 
 def _checked_layout(path: Path, text: str, lines: list[str], reading: Reading) -> Layout:
+    if text[:200].count("\x00") > 3:
+        raise ValueError(
+            f"{shown(path)} is not text in {reading.encoding or 'UTF-8, UTF-16 or Windows-1252'}. Pass "
+            "--encoding, or give the file the ending of its format, such as .xlsx, .parquet or .npy."
+        )
     if (reading.header or 0) > len(lines):
         raise ValueError(
             f"--header {reading.header} is past the first {len(lines):,} lines of {shown(path)}."
         )
     layout = find_layout(lines, reading)
+    if len(text) > _HEAD and not lines:
+        raise ValueError(
+            f"{shown(path)} has a first line of over {_HEAD:,} characters. Put each sample in a row."
+        )
     if layout is None:
         raise ValueError(f"{shown(path)} {'does not start with a table' if text.strip() else 'is empty'}.")
     if layout.fault:
@@ -189,8 +215,7 @@ def _read_workbook(path: Path, reading: Reading, keep_empty: bool) -> Table:
     """A sheet goes through the reader of text, since it has the same titles, units and totals."""
     import python_calamine as calamine
 
-    path.stat()
-    try:
+    with paths.decoding(path, "a workbook"):
         if zipfile.is_zipfile(path):
             with zipfile.ZipFile(path) as archive:
                 size = sum(member.file_size for member in archive.infolist())
@@ -202,19 +227,20 @@ def _read_workbook(path: Path, reading: Reading, keep_empty: bool) -> Table:
                 raise ValueError(f"{path} has no sheet {reading.sheet!r}. Its sheets are: {sheets}.")
             loaded = (book.get_sheet_by_name(name, load_merged_cells=False) for name in named)
             filled = [sheet for sheet in loaded if sheet.height]
-    except (calamine.CalamineError, zipfile.BadZipFile) as error:
-        raise ValueError(f"{path} cannot be read as a workbook: {error}") from error
     if not filled:
         raise ValueError(f"{path} is empty.")
-    paths.check_limit(path, filled[0].width, paths.MAX_COLUMNS, "columns", "Clear any stray cell.")
+    # A cover sheet or a page of remarks is much smaller than the data.
+    tallest = max(sheet.height for sheet in filled)
+    sheet = next(sheet for sheet in filled if sheet.height >= min(tallest / 2, _COVER_ROWS))
+    remedy = "Clear any stray cell far from the data, or save the sheet as CSV."
+    paths.check_limit(path, sheet.width, paths.MAX_COLUMNS, "columns", remedy)
+    paths.check_limit(path, sheet.width * sheet.height, paths.MAX_SHEET_CELLS, "cells", remedy)
     text = io.StringIO()
-    text.write("\n" * filled[0].start[0] if filled[0].start else "")
-    rows = ([_spelled(cell) for cell in row] for row in filled[0].to_python())
-    csv.writer(text, lineterminator="\n").writerows(rows)
+    text.write("\n" * sheet.start[0] if sheet.start else "")
+    csv.writer(text, lineterminator="\n").writerows(map(_spelled, row) for row in sheet.to_python())
     table = _read_text(path, text.getvalue(), replace(reading, separator=","), keep_empty)
-    if len(filled) > 1:
-        others = ", ".join(repr(sheet.name) for sheet in filled[1:])
-        table.notes.append(f"Read the sheet {filled[0].name!r}. Pass --sheet for {others}.")
+    if others := ", ".join(repr(other.name) for other in filled if other is not sheet):
+        table.notes.append(f"Read the sheet {sheet.name!r}. Pass --sheet for {others}.")
     return table
 
 
@@ -223,15 +249,12 @@ def _spelled(cell: object) -> str:
 
 
 def _read_parquet(path: Path, reading: Reading) -> Table:
-    try:
-        with path.open("rb") as file:
-            scan = pl.scan_parquet(file)
-            width = len(scan.collect_schema())
-            paths.check_limit(path, width, paths.MAX_COLUMNS, "columns")
-            paths.check_limit(path, width * scan.select(pl.len()).collect().item(), paths.MAX_CELLS, "cells")
-            cells = scan.collect()
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
-        raise ValueError(f"{path} cannot be read as Parquet: {error}") from error
+    with paths.decoding(path, "Parquet", pl.exceptions.PanicException), path.open("rb") as file:
+        scan = pl.scan_parquet(file)
+        width = len(scan.collect_schema())
+        paths.check_limit(path, width, paths.MAX_COLUMNS, "columns")
+        paths.check_limit(path, width * scan.select(pl.len()).collect().item(), paths.MAX_CELLS, "cells")
+        cells = scan.collect()
     names = ["" if name.startswith("__index_level_") else name for name in cells.columns]
     return Table(path, cells, names, reading)
 

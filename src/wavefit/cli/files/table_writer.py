@@ -5,7 +5,7 @@ import re
 import sys
 from collections.abc import Mapping
 from pathlib import Path
-from typing import IO
+from typing import IO, cast
 
 import numpy as np
 import polars as pl
@@ -108,6 +108,9 @@ def _whole_if_possible(numbers: pl.Series) -> pl.Series:
 def _changed(old: pl.Series, values: Array, decimal: str) -> pl.Series:
     new = pl.Series(values, nan_to_null=True)
     if old.dtype == pl.String:
+        # Three digits more than the longest cell has are well below the noise, and all 17 are unreadable.
+        digits = cast(int, old.str.len_bytes().max() or 0) + 3
+        new = new.round_sig_figs(digits) if digits < 15 else new
         return new.cast(pl.String).str.replace(".", decimal, literal=True).fill_null(old)
     return new.fill_null(old).cast(old.dtype if old.dtype.is_float() else pl.Float64)
 
