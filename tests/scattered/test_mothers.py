@@ -6,7 +6,7 @@ from scipy.special import eval_jacobi
 from wavefit import mothers
 
 U = np.linspace(-9, 9, 3601) + 1e-3
-SCALING = {"beta", "bump", "cosine", "langevin", "ramp", "step"}
+SCALING = {"beta", "bump", "cosine", "langevin", "ramp", "saturation", "step"}
 every_mother = pytest.mark.parametrize("name", list(mothers.MOTHERS))
 
 

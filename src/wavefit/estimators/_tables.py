@@ -5,7 +5,6 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -30,9 +29,12 @@ class TableEstimator(BaseEstimator):
         tags.input_tags.allow_nan = True
         return tags
 
-    def _rows(self, X: ArrayLike, reset: bool = False) -> Array:
+    def _rows(self, X: Any, reset: bool = False) -> Array:
         if not reset:
             check_is_fitted(self, "model_")
+        kinds = X.dtypes if hasattr(X, "columns") else [getattr(X, "dtype", None)]
+        if any(getattr(kind, "kind", "") in ("m", "M") for kind in kinds):  # scikit-learn would drop the unit
+            raise TypeError("X holds dates or durations. Convert them to numbers, in a unit of your choice.")
         return validate_data(self, as_numbers(X, "X") if np.ma.is_masked(X) else X, reset=reset, **_CELLS)
 
     def _search(self) -> dict[str, Any]:

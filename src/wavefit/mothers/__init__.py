@@ -74,6 +74,7 @@ MOTHERS: dict[str, Mother] = {
     "polywog4": Mother(f.mexican_hat, f.mexican_hat_slope),
     "polywog5": Mother(f.polywog5, f.polywog5_slope),
     "ramp": Mother(f.ramp, f.ramp_slope),
+    "saturation": Mother(f.saturation, f.saturation_slope, 2.0),
     "slog1": Mother(f.slog1, f.slog1_slope, 8.0),
     "slog2": Mother(f.slog2, f.slog2_slope, 8.0),
     "step": Mother(f.step, f.step_slope, 3.0),

@@ -118,6 +118,15 @@ def step_slope(u: Value, xp: ModuleType) -> Value:
     return 2 * step(u, xp) * (1 - step(u, xp))
 
 
+def saturation(u: Value, xp: ModuleType) -> Value:
+    """A step from 0 to 1 that is straight from -1 to 1 and level beyond, with slightly rounded corners."""
+    return 0.5 + 0.25 * (xp.sqrt(1e-3 + (u + 1) ** 2) - xp.sqrt(1e-3 + (u - 1) ** 2))
+
+
+def saturation_slope(u: Value, xp: ModuleType) -> Value:
+    return 0.25 * ((u + 1) / xp.sqrt(1e-3 + (u + 1) ** 2) - (u - 1) / xp.sqrt(1e-3 + (u - 1) ** 2))
+
+
 def slog1(u: Value, xp: ModuleType) -> Value:
     """s(u+1) + s(u-1) - s(u+3) - s(u-3), with s the logistic function."""
     v = u / 2

@@ -22,9 +22,8 @@ from .table import SHIFT, TERM, WEIGHT, owners
 #: A mean squared error, on a target of variance 1, below which nothing more is worth adding.
 EXACT = 1e-11
 _NO_TERMS = np.zeros((0, 3), np.int64)
-_SHAKES = 8
+_FINALISTS, _SHAKES = 8, 8
 _RIDGE = 2.0  # the prior precision of a new weight
-O = {}
 
 
 @kernel
@@ -141,14 +140,8 @@ class Fit:
 
     def refined(self, network: Network, steps: int) -> Self:
         """The fit of another network to the same samples, after some Levenberg-Marquardt steps."""
-        network = refine(
-            network,
-            self.samples,
-            self._prior(network),
-            steps,
-            (0.5 + O.get("rt", 0.03) * len(network.layout)) * self.dispersion,
-        )
-        return replace(self, network=network)
+        tolerance = (0.5 + 0.03 * len(network.layout)) * self.dispersion
+        return replace(self, network=refine(network, self.samples, self._prior(network), steps, tolerance))
 
 
 @kernel(sums=True)
@@ -164,21 +157,18 @@ def _gains(parts: Array, powers: Array, dispersion: float) -> Array:
     return gains
 
 
-def _finalists(fit: Fit, source: Candidates, charge: float, kept: int) -> tuple[Network, Array, Array, Array]:
+def _finalists(fit: Fit, source: Candidates, charge: float) -> tuple[Network, Array, Array, Array]:
     """The best few of many candidates, each moved to a better place nearby; then terms. Each with profits."""
-    count = min(O.get("C0", 40) + 30 * fit.network.n_inputs, O.get("C", 300))
+    count = min(40 + 30 * fit.network.n_inputs, 300)
     (choices, sizes), terms = source.draw(count), source.terms(count)
     pool = source.build(choices, sizes)
     gains, costs = fit.gains(pool, terms)[0], charge * pool.lengths
-    top = (costs - gains[:count]).argsort(kind="stable")[:kept]
-    choices, sizes, best, each = choices[top], sizes[top], gains[top], np.arange(kept)
-    for spread in O.get("jit", (0.09,)):
-        shaken = sizes + spread * source.rng.standard_normal((_SHAKES, *sizes.shape))
-        shaken[0] = sizes
-        tried = fit.gains(source.build(choices, shaken.reshape(-1, sizes.shape[1])))[0].reshape(_SHAKES, -1)
-        winners = tried.argmax(axis=0)
-        sizes, best = shaken[winners, each], tried[winners, each]
-    return source.build(choices, sizes), best - costs[top], terms, gains[count:] - charge
+    top = (costs - gains[:count]).argsort(kind="stable")[:_FINALISTS]
+    shaken = sizes[top] + 0.09 * source.rng.standard_normal((_SHAKES, *sizes[top].shape))
+    choices, shaken[0] = choices[top], sizes[top]
+    tried = fit.gains(source.build(choices, shaken.reshape(-1, sizes.shape[1])))[0].reshape(_SHAKES, -1)
+    winners = source.build(choices, shaken[tried.argmax(axis=0), np.arange(_FINALISTS)])
+    return winners, tried.max(axis=0) - costs[top], terms, gains[count:] - charge
 
 
 def _together(fit: Fit, pool: Network, first: int, costs: Array, most: int) -> list[int]:
@@ -211,7 +201,7 @@ def extend(fit: Fit, style: Style, charge: float, rng: np.random.Generator, most
     """The network with new terms and up to ``most`` new wavelons, all at 0. It always gets something."""
     network = fit.network
     source = Candidates(network, fit.samples.Z, fit.linearised[0][-2], fit.inputs, style, rng)
-    pool, profits, terms, term_profits = _finalists(fit, source, charge, max(8, O.get("fin", 0) * most))
+    pool, profits, terms, term_profits = _finalists(fit, source, charge)
     best = (-term_profits).argsort(kind="stable")[: 2 * most]
     best = best[term_profits[best] > charge / 2]
     if len(best):
@@ -288,14 +278,10 @@ def prune(fit: Fit, charge: float, spared: int = 0, force: bool = False) -> Netw
 def advance(fit: Fit, style: Style, charge: float, rng: np.random.Generator) -> Fit:
     """One round of growth. The larger the network, the more it may add at once."""
     before = fit.network.n_wavelons
-    lenient = min(charge, O.get("len", 0.45) * log(fit.n + 1))
-    fit = fit.refined(extend(fit, style, lenient, rng, 1 + before // O.get("per", 5)), O.get("lm", 5))
+    lenient = min(charge, 0.45 * log(fit.n + 1))
+    fit = fit.refined(extend(fit, style, lenient, rng, 1 + before // 5), 5)
     smaller = prune(fit, charge, fit.network.n_wavelons - before)
-    return (
-        fit
-        if smaller is None
-        else min(fit, fit.refined(smaller, O.get("lp", 2)), key=lambda f: f.score(charge))
-    )
+    return fit if smaller is None else min(fit, fit.refined(smaller, 2), key=lambda f: f.score(charge))
 
 
 def grow(fit: Fit, style: Style, charge: float, rng: np.random.Generator, patience: int, budget: int) -> Fit:

@@ -18,6 +18,8 @@ def as_table(X: ArrayLike, n_targets: int, sample_weight: ArrayLike | None) -> t
     if len(points) != n_targets:
         raise ValueError(f"X has {len(points)} rows but y has {n_targets}. Their lengths must be equal.")
     points = points[:, None] if points.ndim == 1 else points
+    if points.size and np.isnan(points[0]).all() and np.isnan(points).all():
+        raise ValueError("X holds no number: every cell is NaN. A fit needs at least one input with values.")
     if sample_weight is None:
         return points, np.ones(n_targets)
     weights = as_floats(sample_weight, "sample_weight", gaps=False, dtype=np.float64)

@@ -2,13 +2,12 @@
 
 from dataclasses import dataclass
 from math import log
-from numbers import Real
 from statistics import NormalDist
 from typing import Self
 
 import numpy as np
 
-from ..checks import Array
+from ..checks import Array, as_probability
 from ._kernels import LOG_VARIANCE, VALUES
 from .candidates import Style
 from .growth import Fit, grow
@@ -73,8 +72,7 @@ class Noise:
 
     def width(self, level: float) -> float:
         """The number of standard deviations, either way, that hold an error with probability ``level``."""
-        if not isinstance(level, Real) or not 0 < level < 1:
-            raise ValueError(f"level must lie between 0 and 1, as 0.9 does; got {level!r}.")
+        level = as_probability(level, "level")
         return float(_along(np.array(NormalDist().inv_cdf(0.5 + level / 2)), _SCORES[1:], self.widths[1:]))
 
 

@@ -159,15 +159,23 @@ def _first_subset(samples: Samples, share: float) -> Samples:
     )
 
 
+def _reach(residuals: Array) -> float:
+    """About 3.5 standard deviations of Gaussian noise, and not negligible beside a target of size 1."""
+    return float(5 * np.nanmedian(abs(residuals)) + 0.01)
+
+
 def _too_far(residuals: Array) -> Array:
-    """Beyond about 3.5 standard deviations of Gaussian noise, and not negligible beside a target of size 1."""
-    return abs(residuals) > 5 * np.nanmedian(abs(residuals)) + 0.01
+    return abs(residuals) > _reach(residuals)
 
 
 def _concentrated(network: Network, samples: Samples, share: float, refinement: str) -> tuple[Network, Array]:
     """Concentration steps for eq. 14 of Dakhli et al., then a refit on all rows that agree; and those rows."""
     for _ in range(5):
         subset = _trimmed(samples, samples.y - samples.outputs(network), share)
+        network = _trained(_solved(network, subset), subset, refinement, 20)
+    for _ in range(4):  # trimming can drop a whole stretch, which only a pull from its own rows brings back
+        residuals = samples.y - samples.outputs(network)
+        subset = replace(samples, weights=samples.weights / (1 + (2 * residuals / _reach(residuals)) ** 2))
         network = _trained(_solved(network, subset), subset, refinement, 20)
     for _ in range(6):  # each refit can reach a little further up a steep flank
         good = ~_too_far(samples.y - samples.outputs(network))

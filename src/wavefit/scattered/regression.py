@@ -46,7 +46,7 @@ def fit_table(
     n_wavelons : int or "auto"
         The number in each network. By default held-out rows decide.
     n_networks : int or "auto"
-        The number of networks to average: by default 12, and fewer for long tables.
+        The number of networks to average: by default from 6 on a long table to 24 on a short one.
     mothers : sequence of str, optional
         Names from `wavefit.mothers`. The default is the bump, the step, the cosine and the ramp.
     robust : bool

@@ -14,11 +14,12 @@ import numpy as np
 
 from ..checks import Array
 from ._kernels import SQUARED
-from .growth import EXACT, Fit, O, grow, grow_exactly
+from .growth import EXACT, Fit, grow, grow_exactly
 from .layer import TEMPERS, settled, widened
 from .network import Network
 from .noise import Noise
 from .plan import Plan
+from .pooling import pooled
 from .refinement import Samples, refine
 from .table import TERM
 
@@ -27,8 +28,9 @@ from .table import TERM
 RUNGS = ((1.1, 70), (0.7, 130), (0.45, 200), (0.3, 260), (0.2, 300))
 #: The most rows on which a member searches for wavelons. All rows have a say in the final parameters.
 SEARCH_ROWS = 12_000
-_FOLDS = 6
+_FOLDS, _LONG = 6, 1500  # a long table needs fewer members, and can afford to pool them
 _LAYER_INPUTS, _LAYER_PARAMETERS = 24, 400  # at most
+_SHARES = np.array([0.0, 0.3, 0.4, 0.5, 0.6, 0.7, 1.0])  # a team is not worth its time for less
 _MARGIN = 2.0  # what a higher rung must gain, in units of chi-squared
 
 #: Makes member number k better on the samples.
@@ -52,15 +54,17 @@ def plane(samples: Samples) -> Network:
 
 
 def _search(network: Network, samples: Samples, member: int, plan: Plan, rung: int, visit: int = 0) -> Network:
-    """Grow one sparse member further."""
+    """Grow one sparse member further. A rung is visited to climb (0), to weigh rows (1) and to finish (2)."""
     style, rng = plan.styles[member % len(plan.styles)], np.random.default_rng((plan.seed, member, rung, visit))
+    if rung > 1 and network.n_inputs > 2:  # at a low charge, ripples would fit the noise and ruin the gradient
+        style = replace(style, ripples=False)
     fit = Fit(network, rounded(samples)).refined(network, 3)
-    strength, most = O.get("rungs", RUNGS)[rung]
+    strength, most = RUNGS[rung]
     charge = strength * log(fit.n + 1)
     if plan.n_wavelons is not None:
         return grow_exactly(fit, style, charge, rng, plan.n_wavelons).network
     budget = network.n_inputs + min(10 + int(fit.n / 3), most)
-    return grow(fit, style, charge, rng, 2 if rung == 0 or visit == O.get("pv", 2) else 1, budget).network
+    return grow(fit, style, charge, rng, 2 if rung == 0 or visit == 2 else 1, budget).network
 
 
 def _finish(network: Network, samples: Samples, member: int, plan: Plan, rung: int) -> Network:
@@ -147,13 +151,16 @@ class _Validation:
         return round(n * log(max(error, pairs / 4) / n + EXACT) if held.loss == SQUARED else error, 3)
 
     def blend(self, sparse: _Team, layers: _Team | None) -> tuple[float, float]:
-        """The error of the best blend, and the layers' share in it. Few rows cannot move that far from even."""
+        """The error of the best blend, and the layers' share in it.
+
+        The share is drawn towards a half, unless one team is clearly the better.
+        """
         if layers is None:
             return self.error(sparse.outputs), 0.0
-        return min(
-            (self.error(sparse.outputs + s * (layers.outputs - sparse.outputs)) + 30 * (s - 0.5) ** 2, s)
-            for s in (0.0, 0.3, 0.4, 0.5, 0.6, 0.7, 1.0)
-        )
+        errors = np.array([self.error((1 - s) * sparse.outputs + s * layers.outputs) for s in _SHARES])
+        pull = 40 / (1 + ((errors[0] - errors[-1]) / 15) ** 4)
+        best = (errors + pull * (_SHARES - 0.5) ** 2).argmin()
+        return float(errors[best]), float(_SHARES[best])
 
 
 def _telling_inputs(sparse: _Team) -> Array:
@@ -189,7 +196,7 @@ def _best_layers(start: Network, sparse: _Team, validation: _Validation) -> _Tea
 def _best_rung(first: _Team, layers: _Team | None, validation: _Validation) -> tuple[_Team, int]:
     """Climb until the held-out error clearly rises, or has twice failed to fall."""
     teams, errors, best = [first], [validation.blend(first, layers)[0]], 0
-    for rung in range(1, len(O.get("rungs", RUNGS))):
+    for rung in range(1, len(RUNGS)):
         work = partial(_search, plan=validation.plan, rung=rung)
         teams.append(validation.team(work, teams[-1].members, f"Growing networks, stage {rung + 1}"))
         error, share = validation.blend(teams[-1], layers)
@@ -211,7 +218,7 @@ def _evened(sparse: _Team, rung: int, validation: _Validation) -> tuple[_Team, _
     usual = np.minimum(abs(errors), 4 * np.quantile(abs(errors), 0.9))
     variances = Noise.of(held.Z, usual[validation.rows], held.weights)(samples.Z)
     variances = np.maximum(variances + 0.05 * variances.mean(), errors**2 / 12)
-    if variances.mean() * (1 / variances).mean() < O.get("ev", 1.2):
+    if variances.mean() * (1 / variances).mean() < 1.2:
         return sparse, validation
     weights = samples.weights / variances
     weights *= samples.weights.sum() / weights.sum()
@@ -234,30 +241,37 @@ def _finished(team: _Team, work: Work, size: int, validation: _Validation) -> tu
     return _weigh(validation.plan.run(work, jobs, "Refining networks"), samples[rows[:SEARCH_ROWS]], size)
 
 
+def _teams(start: Network, validation: _Validation) -> tuple[_Team, int, _Team | None]:
+    """The sparse team and its rung; and the layers, unless the size is fixed or the first fit is exact."""
+    samples, plan = validation.samples, validation.plan
+    rung = 0 if plan.n_wavelons is None else 1
+    work = partial(_search, plan=plan, rung=rung)
+    sparse = validation.team(work, [start] * validation.size, "Growing networks, stage 1")
+    deviance = samples.deviance(samples.outputs(sparse.members[0]))
+    if plan.n_wavelons is not None or (samples.loss == SQUARED and deviance < EXACT * len(samples)):
+        return sparse, rung, None
+    layers = _best_layers(start, sparse, validation)
+    return *_best_rung(sparse, layers, validation), layers
+
+
 def fit_swarm(start: Network, samples: Samples, plan: Plan) -> Swarm:
     """Grow a swarm from ``start`` on samples that come in random order."""
-    n, start, free = len(samples), replace(start, mothers=plan.mothers), plan.n_wavelons is None
-    validation = _Validation(samples, plan.n_networks or O.get("M") or (12 if n <= 250 else 8 if n <= 1500 else 6), plan)
-    rung = 0 if free else 1
-    sparse = validation.team(partial(_search, plan=plan, rung=rung), [start] * validation.size, "Growing networks")
-    exact = samples.loss == SQUARED and samples.deviance(samples.outputs(sparse.members[0])) < EXACT * n
-    layers = _best_layers(start, sparse, validation) if free and not exact and not O.get("nol") else None
-    if free:
-        sparse, rung = _best_rung(sparse, layers, validation)
-    if free and samples.loss == SQUARED and validation.blend(sparse, layers)[1] < 1:
-        sparse, evened = _evened(sparse, rung, validation)
-    else:
-        evened = validation
+    n = len(samples)
+    validation = _Validation(samples, plan.n_networks or (12 if n <= 250 else 8 if n <= _LONG else 6), plan)
+    sparse, rung, layers = _teams(replace(start, mothers=plan.mothers), validation)
+    final = validation
+    if layers and samples.loss == SQUARED and validation.blend(sparse, layers)[1] < 1:
+        sparse, final = _evened(sparse, rung, validation)
     share = validation.blend(sparse, layers)[1]
     sizes = validation.size * (share < 1), validation.size * (share > 0)
     if plan.n_networks:
         sizes = plan.n_networks - round(share * plan.n_networks), round(share * plan.n_networks)
         share = share if all(sizes) else float(sizes[1] > 0)
-    O["log"] = (rung, share, evened is not validation, layers and layers.members[0].n_wavelons)
     layers = layers or sparse
-    grown, shares = _finished(sparse, partial(_finish, plan=plan, rung=rung), sizes[0], evened)
-    dense, others = _finished(layers, _finish_layer, sizes[1], evened)
+    grown, first = _finished(sparse, partial(_finish, plan=plan, rung=rung), sizes[0], final)
+    dense, second = _finished(layers, _finish_layer, sizes[1], final)
+    members, shares = grown + dense, np.append((1 - share) * first, share * second)
+    if n > _LONG and len(members) > 1:
+        members = pooled(members, shares, final.samples[np.arange(min(n, 20 * SEARCH_ROWS))])
     outputs = (1 - share) * sparse.outputs + share * layers.outputs
-    return Swarm(
-        grown + dense, np.append((1 - share) * shares, share * others), validation.rows, outputs.mean(axis=0)
-    )
+    return Swarm(members, shares, validation.rows, outputs.mean(axis=0))
