@@ -33,7 +33,9 @@ def measure_colour(values: Any, low: float, span: float, sure: bool) -> Noise | 
     logs = np.log(levels)
     before, after = abs(logs[1:-2] - logs[0]), abs(logs[3:] - logs[1:-2])
     errors = 2 * np.sqrt(2 * 2.0 ** (window.ndim * np.arange(4, len(logs) + 1)) / window.size)
-    flattens = (before > 0.45) & (after < 0.75 + errors) & (after / 2 < 0.6 * before / np.arange(1, len(before) + 1))
+    flattens = (
+        (before > 0.45) & (after < 0.75 + errors) & (after / 2 < 0.6 * before / np.arange(1, len(before) + 1))
+    )
     if not sure and not (flattens & np.logical_and.accumulate(even)[3:]).any():
         return None
     spectrum = _without_signal(spectrum, even)

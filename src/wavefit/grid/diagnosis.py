@@ -16,6 +16,7 @@ from .pyramid import SHORTEST
 from .tiles import InMemory
 
 FEWEST = 12  # samples, below which nothing can be told
+_ENOUGH, _MOST = 1024, 4096  # patches
 _ROUNDING = 1e-26  # an energy this small, in a range of 1, is rounding error
 
 
@@ -32,7 +33,10 @@ def diagnose(values: Any, filled: Any, low: float, span: float, kind: str, most:
     rounding = max(_ROUNDING, (float(np.finfo(values.dtype).eps) * (abs(low) / span + 1)) ** 2)
     if 2 * np.count_nonzero(patches.level > rounding) <= len(patches.level) * (kind != "varying"):
         return Noise(0.0)
+    room = values.size // patches.basis.vectors.shape[1]
     logs = _uneven_logs(patches) if kind == "auto" else None
+    if logs is not None and most < min(_ENOUGH, room):
+        return diagnose(values, filled, low, span, kind, _ENOUGH)  # few patches may be uneven by chance
     if logs is not None and (counts := _find_counts(patches, logs, low, span)):
         return counts
     if kind == "varying" or (logs is not None and _is_no_texture(patches, logs)):
@@ -42,11 +46,15 @@ def diagnose(values: Any, filled: Any, low: float, span: float, kind: str, most:
         found := measure_colour(filled, low, span, sure)
     ):
         return found
-    return Noise(span * _white_variance(patches) ** 0.5)
+    variance, level = _white_variance(patches)
+    if variance < 0.8 * level and most < min(_MOST, room):
+        # Even the quiet patches hold signal, and it takes more of them to find the floor under it.
+        variance = _white_variance(sample_patches(values, low, span, _MOST, filled is not values))[0]
+    return Noise(span * variance**0.5)
 
 
-def _white_variance(patches: Patches) -> float:
-    """The floor under the spectrum of the quiet patches.
+def _white_variance(patches: Patches) -> tuple[float, float]:
+    """The floor under the spectrum of the quiet patches, and their typical level.
 
     Patches are chosen by their middle frequencies and measured at their high ones. Under white noise the two
     are independent, so the choice brings no bias.
@@ -55,10 +63,10 @@ def _white_variance(patches: Patches) -> float:
     fewest = min(max(len(order) // 5, 8), len(order))
     typical = np.sort(patches.level[order[:fewest]])[fewest // 2]
     if typical < _ROUNDING:
-        return 0.0
+        return 0.0, 0.0
     quiet = order[: max(fewest, np.count_nonzero(patches.middle < 1.3 * typical))]
     quiet = quiet[patches.level[quiet] <= 4 * typical]  # a lone spike can leave the middle frequencies quiet
-    return fit_floor(patches.high, patches.middle, quiet, basis.counts, basis.models, basis.table)
+    return fit_floor(patches.high, patches.middle, quiet, basis.counts, basis.models, basis.table), typical
 
 
 def _is_tilted(patches: Patches) -> bool:

@@ -119,7 +119,7 @@ class GridFunction:
         spread = self._spread(nearest).clip(np.min(self.spread))
         if (points != nearest).any():  # the data may as well stay level, or wander as they did before
             extents = np.maximum(np.ptp(self.bounds, axis=1), np.finfo(float).tiny)
-            away = (np.minimum(abs(points - nearest), extents) / extents).max(axis=1, keepdims=True)
+            away = (np.minimum(abs(points - nearest), extents) / extents).max(axis=1)[:, None, None]
             spread = np.hypot(spread, np.hypot(centre - self._cubic(nearest), away * self._range))
         reach = -NormalDist().inv_cdf((1 - level) / 2) * spread
         shape += self._outputs
@@ -169,7 +169,7 @@ class GridFunction:
     def _range(self) -> Array:
         """Half the range of each output."""
         axes = tuple(range(self.n_inputs))
-        return self.values.max(axis=axes) / 2 - self.values.min(axis=axes) / 2
+        return np.reshape(self.values.max(axis=axes) / 2 - self.values.min(axis=axes) / 2, (-1, 1))
 
     def _through(self, table: Array) -> Hermite:
         """The interpolant of a table that spans the grid and may be coarser."""

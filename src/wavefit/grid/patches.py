@@ -153,16 +153,19 @@ def _basis(shape: tuple[int, ...]) -> Basis:
     order = np.argsort(-responses[1].round(9), kind="stable")
     vectors, size = reduce(np.kron, factors).T[order], len(order)
     middle, high = np.split(np.arange(max(size // 10, 1 + len(shape)), size), [size // 4])
+    # Stripes and edges along an axis, and rows with offsets of their own, leave the mixed products alone.
+    high = high[np.count_nonzero(np.unravel_index(order[high], shape), axis=0) >= min(2, len(shape))]
     bins = np.array_split(high, min(_BINS, len(high)))
     sizes = np.array([len(group) for group in (middle, *bins)])
     groups, counts = np.repeat(np.arange(len(sizes)), sizes), sizes[1:].astype(float)
     laws = np.array([responses[:, order[group]].mean(axis=1) for group in (middle, *bins)]).T
     laws /= np.sqrt(laws[:, 1:2] * laws[:, -1:])
-    mixtures = 1 + (laws[:, None] * _RATIOS[:, None]).reshape(-1, len(sizes))
+    steep = min(len(shape), 2) <= _SLOPES  # a flatter law, mixed in, would hide the floor
+    mixtures = 1 + (laws[steep, None] * _RATIOS[:, None]).reshape(-1, len(sizes))
     spectra = np.vstack([np.ones(len(sizes)), laws, mixtures])
     models, kinds = spectra[:, 1:].copy(), np.repeat([0, 1, 2], [1, len(laws), len(mixtures)])
     table = np.column_stack([np.log(models) @ counts, _CHARGES[kinds], kinds != 1, spectra[:, 0]])
-    scaled = vectors[middle[0] :] / np.sqrt(sizes[groups, None])
+    scaled = vectors[np.append(middle, high)] / np.sqrt(sizes[groups, None])
     return Basis(vectors[: size // 6], scaled, groups, counts, models, table)
 
 

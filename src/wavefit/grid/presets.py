@@ -92,9 +92,8 @@ def _for_volumes(smooth: bool) -> Network:
 
 
 def _or_cautious(eager: Network, first: EmpiricalBayes, second: Wiener) -> Swarm:
-    cautious = Stack(
-        [Layer("sym4", replace(first, tail=(0, 0))), Layer("sym4", replace(second, tail=(0, 1)))]
-    )
+    first = replace(first, weights=tuple(0.55 * weight for weight in first.weights), tail=(0, 0))
+    cautious = Stack([Layer("sym4", first), Layer("sym4", replace(second, tail=(0, 1)))])
     return Swarm([eager, cautious], handicaps=(_CLEAR, 0))
 
 
