@@ -1,6 +1,6 @@
 """The model file: a fitted model's fields as JSON and plain arrays, with a version and a checksum.
 
-docs/model-file.md gives the layout. Loading builds only the classes in `KINDS`, and runs nothing from a file.
+docs/model-format.md gives the layout. Loading builds only the classes in `KINDS`, and runs nothing from a file.
 """
 
 import dataclasses
@@ -78,9 +78,9 @@ def save(obj: object, path: str | os.PathLike[str], labels: Any = None) -> None:
     prefix = _PREFIX.pack(MAGIC, VERSION, int(compressed), len(header), sum(map(len, body)))
     checksum = 0
     with replacing(path) as draft, draft.open("wb") as file:
-        for part in (prefix, *body):
-            file.write(part)
-            checksum = zlib.crc32(part, checksum)
+        for piece in (prefix, *body):
+            file.write(piece)
+            checksum = zlib.crc32(piece, checksum)
         file.write(_CHECKSUM.pack(checksum))
 
 

@@ -12,6 +12,7 @@ from .._compile import kernel
 from ..checks import Array
 from ..scattered import _kernels as engine
 from ..scattered._kernels import value_at
+from ..scattered.table import TERM, WEIGHT
 
 #: An output this many standard deviations from the training mean has diverged.
 RUNAWAY = 1e6
@@ -23,37 +24,47 @@ def _compile(stamp: int) -> Callable[..., int]:
     def run(
         system: Any, state: Array, measured: Array, memory: Array, first: int, out: Array, Z: Array
     ) -> int:
-        """Predict samples ``first`` onwards into ``out``. Returns where that diverged, or else the length.
+        """Add the networks' outputs to ``out`` from sample ``first``. Returns where that diverged, or n.
 
         ``state`` has a row for each sample and a column for each channel, the outputs first, which are
         overwritten. After sample t, the remembered outputs keep the share ``memory[t]`` of their distance
-        from ``measured``: 1 is a free run. The regressors go to the columns of ``Z``, if it has any.
+        from ``measured``: 1 is a free run. If ``Z`` has columns, the regressors that were read go to it.
         """
         _ = stamp
         layout, parameters, mothers, ends, regressors, limits = system
-        z, scratch, depth = np.ones(len(regressors) + 1), np.empty(1), 0
+        m, z, scratch, depth = out.shape[1], np.ones(len(regressors) + 1), np.empty(1), 0
+        wanted = np.zeros(len(z), np.bool_)
+        for row in range(len(layout)):
+            if layout[row, 0] == WEIGHT or layout[row, 0] == TERM:
+                wanted[layout[row, 1]] = wanted[layout[row, 2]] = True
+        read, count = np.empty(len(regressors), np.uint64), 0
         for i in range(len(regressors)):
-            depth = max(depth, regressors[i, 1] * (regressors[i, 0] < out.shape[1]))
+            for j in range(m):
+                wanted[i + 1] |= limits[i, 2 + j] != 0 or (Z.shape[1] > 0 and regressors[i, 0] == j)
+            if wanted[i + 1]:
+                read[count], count = i, count + 1
+                depth = max(depth, regressors[i, 1] * (regressors[i, 0] < m))
         for t in range(first, len(state)):
-            for j in range(out.shape[1]):
-                out[t, j] = 0.0
-            for i in range(len(regressors)):
-                value = state[uint64(t - regressors[i, 1]), uint64(regressors[i, 0])]
-                z[i + 1] = value
-                if not limits[i, 0] <= value <= limits[i, 1]:
-                    z[i + 1] = limits[i, 0] if value < limits[i, 0] else limits[i, 1]
-                    for j in range(out.shape[1]):
-                        out[t, j] += limits[i, 2 + j] * (value - z[i + 1])
-            for i in range(len(z) if Z.shape[1] else 0):
-                Z[i, t] = z[i]
-            for j in range(out.shape[1]):
+            for k in range(count):
+                r = read[k]
+                value = state[uint64(t - regressors[r, 1]), uint64(regressors[r, 0])]
+                if not limits[r, 0] <= value <= limits[r, 1]:
+                    edge = limits[r, 0] if value < limits[r, 0] else limits[r, 1]
+                    for j in range(m):
+                        out[t, j] += limits[r, 2 + j] * (value - edge)
+                    value = edge
+                z[r + uint64(1)] = value
+                if Z.shape[1]:
+                    Z[r + uint64(1), t] = value
+            for j in range(m):
                 a, b = ends[j], ends[j + 1]
                 out[t, j] += value_at((layout[a:b], parameters[a:b], mothers), z, scratch)
                 state[t, j] = out[t, j]
                 if not abs(out[t, j]) < RUNAWAY:
                     return t
                 for k in range(t - depth + 1, t + 1 if memory[t] < 1 else 0):
-                    state[k, j] = measured[k, j] + memory[t] * (state[k, j] - measured[k, j])
+                    at = uint64(k)
+                    state[at, j] = measured[at, j] + memory[t] * (state[at, j] - measured[at, j])
         return len(state)
 
     return run
@@ -61,6 +72,18 @@ def _compile(stamp: int) -> Callable[..., int]:
 
 # Numba's cache would not notice an edit to `value_at`, which is in another file.
 run = _compile(zlib.crc32(inspect.getsource(engine).encode()))
+
+
+@kernel
+def reading(layout: Array, inputs: Array) -> Array:
+    """A mask of the rows of every wavelon that reads one of the marked ``inputs``."""
+    mask, end, found = np.zeros(len(layout), np.bool_), len(layout), False
+    for row in range(len(layout) - 1, -1, -1):
+        if layout[row, 0] == WEIGHT or layout[row, 0] == TERM:
+            found = found or inputs[layout[row, 1]] or inputs[layout[row, 2]]
+        if layout[row, 0] == WEIGHT:
+            mask[row:end], end, found = found, row, False
+    return mask
 
 
 @kernel

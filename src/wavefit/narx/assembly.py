@@ -9,7 +9,7 @@ from ..scattered._kernels import GRADIENT
 from ..scattered.network import Network
 from .equation import Equation
 from .model import DivergenceError, NARXModel
-from .regressors import lagged, rewired, used
+from .regressors import lagged, largest_pole, rewired, used
 from .trial import Data, widened
 
 MEMORIES = (0.0, 0.3, 0.5, 0.7, 0.8, 0.9, 0.95, 0.98)
@@ -28,14 +28,13 @@ def assemble(equations: list[Equation], data: Data) -> NARXModel:
     model = NARXModel(
         networks, regressors, np.zeros(len(box)), np.ones(len(box)), box, np.array(outer), delays
     )
-    return min(
-        (replace(model, memory=memory) for memory in MEMORIES), key=lambda f: error(f, data, free=False)
-    )
+    stepwise = replace(data, ceiling=0.0)
+    return min((replace(model, memory=memory) for memory in MEMORIES), key=lambda f: error(f, stepwise))
 
 
-def error(model: NARXModel, data: Data, free: bool = True) -> float:
-    """The sum over the outputs of the log mean squared error, in free run or else one step ahead."""
-    m, lead = model.n_outputs, data.lead
+def error(model: NARXModel, data: Data) -> float:
+    """The sum over the outputs of the log mean squared error, in free run if the data allow one."""
+    m, lead, free = model.n_outputs, data.lead, data.ceiling == 1
     try:
         outputs = [
             model.simulate(r[:, m:], r[:lead, :m]) if free else model.predict(r[:, m:], r[:, :m])
@@ -50,8 +49,7 @@ def error(model: NARXModel, data: Data, free: bool = True) -> float:
 def _outer_slopes(network: Network, mean_slopes: Array, regressors: Array, output: int) -> Array:
     """The mean slopes, with the feedback among them weakened if wavelons made it unstable."""
     lags = regressors[:, 1] * (regressors[:, 0] == output) * (network.n_wavelons > 0)
-    poles = np.roots(np.bincount(np.append(0, lags), np.append(1, -mean_slopes * (lags > 0))))
-    return mean_slopes / abs(poles).max(initial=1) ** lags
+    return mean_slopes / max(largest_pole(mean_slopes * (lags > 0), lags), 1) ** lags
 
 
 def _delay(strengths: Array, regressors: Array, channel: int) -> int | None:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from itertools import combinations
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -12,12 +12,12 @@ from ..scattered.growth import EXACT
 from ..scattered.network import Network
 from . import linear
 from .regressors import average, rewired, slopes, used
-from .search import LENIENT, STRICT, Search, better, thinned
-from .trial import Data, Trial, correlation_time, widened
+from .search import LENIENT, Search, better, blended, settled, thinned
+from .trial import Data, SimulationFit, Trial, correlation_time, widened
 
 #: Each member's start, as a place in `linear.ORDERS` or None for the best, and the memory of its first stage.
 #: A low order suits a plant that is itself a short recursion, and no feedback (-1) a saturating sensor.
-STARTS = ((1, 0.5), (0, 1.0), (-1, 1.0), (None, 1.0), (2, 0.9), (1, 1.0), (1, 0.0), (0, 0.5))
+STARTS = ((1, 0.5), (0, 0.8), (-1, 1.0), (None, 1.0), (2, 0.9), (1, 1.0), (1, 0.8), (3, 0.8))
 #: The gains and offsets, in standard deviations, that turn measured inputs into made-up ones.
 VARIATIONS = ((1, 0), (1.4, 0), (1.2, 0.4), (0.8, -0.6), (0.8, 0.6), (1.2, -0.4), (1.5, -0.1), (0.5, 0))
 #: With fewer independent errors than this, held-out data cannot rank the members.
@@ -42,6 +42,13 @@ class Task:
         return Search(hints, self.max_wavelons, np.random.default_rng([self.seed, self.output, *stream]))
 
 
+class Member(NamedTuple):
+    """A network of the swarm, and the level of memory at which it grows."""
+
+    network: Network
+    level: float
+
+
 @dataclass(frozen=True)
 class Equation:
     """One output's network, with what is needed to take it further.
@@ -50,7 +57,7 @@ class Equation:
     ----------
     linear : Network
         The best linear model.
-    committee : list of Network
+    committee : list of Member
         The members that the held-out data could not tell from the best. Empty if the linear model won.
     doubtful : bool
         Whether those data held too few independent errors to judge by.
@@ -60,7 +67,7 @@ class Equation:
     network: Network
     linear: Network
     hints: Array
-    committee: list[Network]
+    committee: list[Member]
     doubtful: bool = False
 
     def as_linear(self) -> Self:
@@ -68,26 +75,37 @@ class Equation:
 
     def finished(self, search: Data, whole: Data) -> Self:
         """The equation after it has learned from the held-out samples too."""
-        task, network, trial = self.task, self.network, self.task.trial(search)
+        task, trial, final = self.task, self.task.trial(search), self.task.trial(whole)
+        plain = settled(trial.fit(self.linear).refined(self.linear, 10))
+        if not self.committee:
+            return replace(self, network=final.fit(plain.network).refined(plain.network, 20).network)
+        # A lag that few members read is chance, which lenient growth would build on.
+        votes = np.mean([trial.around(member.network) for member in self.committee], axis=0)
+        trial = replace(trial, focus=votes >= 0.5)
 
         def further(k: int) -> Network:
-            strictness = LENIENT if self.doubtful else STRICT
-            return task.search(self.hints, 1, k).grow(trial.fit(self.committee[k]), 15, 3, strictness).network
+            start, level = self.committee[k]
+            return task.search(self.hints, 1, k).develop(trial.damped(level).fit(start), 15, 3, LENIENT)[0]
 
-        if members := map_jobs(further, range(len(self.committee)), task.workers, "Refining networks"):
-            if self.doubtful and len(members) > 2:
-                return replace(self, network=self._merged(members, _consensus(members, task, search)))
-            network = self._merged(members, trial)
-        return replace(self, network=task.trial(whole).fit(network).refined(network, 20).network)
+        members = map_jobs(further, range(len(self.committee)), task.workers, "Refining networks")
+        if self.doubtful and len(members) > 2:
+            return replace(self, network=self._merged(members, _consensus(members, task, search)).network)
+        best = better(plain, self._merged(members, trial))
+        networks = [best.network, *(members if best is not plain else [])]
+        fits = map_jobs(lambda f: final.fit(f).refined(f, 12), networks, task.workers, "Fitting all samples")
+        return replace(self, network=blended(fits, task.max_wavelons))
 
-    def _merged(self, members: list[Network], trial: Trial) -> Network:
+    def _merged(self, members: list[Network], trial: Trial) -> SimulationFit:
         """One network: the best member, or the useful wavelons of the best three, grown a little further."""
         members = sorted(members, key=trial.error)
         best = thinned(trial.fit(members[0]).refined(members[0], 10))
-        if not self.doubtful:
-            pooled = thinned(best.refined(average([best.network, *members[1:3]]), 10))
-            best = better(best, pooled) if pooled.network.n_wavelons <= self.task.max_wavelons else best
-        return thinned(self.task.search(self.hints, 2).grow(best, 15, 4)).network
+        pool = average([best.network, *members[1:3]])
+        if not self.doubtful and best.network.n_wavelons < pool.n_wavelons <= min(self.task.max_wavelons, 24):
+            best = better(best, thinned(best.refined(pool, 10)))
+        if best.integrates:
+            return best
+        grown = self.task.search(self.hints, 2).grow(best, 15, 3)
+        return thinned(grown) if grown.advantage(best, 0) > 10 else best
 
 
 def find_equation(task: Task, training: Data, held: Data, n_networks: int) -> Equation:
@@ -95,28 +113,34 @@ def find_equation(task: Task, training: Data, held: Data, n_networks: int) -> Eq
     trial, judge = task.trial(training), task.trial(held).free_part()
     starts, yardstick = linear.fit_orders(training, trial, judge, task.workers)
     hints = _hints(task, starts[-1])
+    if not task.max_wavelons:
+        return Equation(task, yardstick, yardstick, hints, [])
 
-    def swarm(task: Task) -> list[Network]:
-        def member(k: int) -> Network:
+    def swarm(task: Task) -> list[Member]:
+        def member(k: int) -> Member:
             order, memory = STARTS[k % len(STARTS)]
             start = yardstick if order is None else starts[order]
             return _member(task, training, start, memory, task.search(hints, 0, k))
 
-        count = n_networks if task.max_wavelons else 0
-        return sorted(map_jobs(member, range(count), task.workers, "Growing networks"), key=judge.error)
+        members = map_jobs(member, range(n_networks), task.workers, "Growing networks")
+        return sorted(members, key=lambda member: judge.error(member.network))
 
     members = swarm(task)
-    if members and any(linear.integrates(start, trial) for start in starts):
+    if any(trial.fit(network).integrates for network in (yardstick, members[0].network)):
         # An integrator's level wanders, so a wavelon of it would be a chance trend, unless it clearly pays.
         plain = swarm(plain_task := replace(task, linear_feedback=True))
-        if min(map(trial.error, plain)) < 1.2 * min(map(trial.error, members)):
+        errors = [min(trial.error(member.network) for member in each) for each in (plain, members)]
+        if errors[0] < 1.2 * errors[1]:
             task, members = plain_task, plain
-    best = min([yardstick, *(average(members[: k + 1]) for k in range(len(members)))], key=judge.error)
+    networks = [member.network for member in members]
+    means = [average(networks[: k + 1]) for k in range(len(networks))]
+    best = min([yardstick, *means], key=judge.error)
     if best is yardstick:
         return Equation(task, best, yardstick, hints, [])
-    independent = judge.n / correlation_time(judge.residuals(members[0]))
-    limit = (judge.error(members[0]) + EXACT * judge.n) * np.exp(0.5 + 80 / independent)
-    close, doubtful = [f for f in members if judge.error(f) <= limit], independent < ENOUGH_ERRORS
+    independent = judge.n / correlation_time(judge.residuals(networks[0]))
+    limit = (judge.error(networks[0]) + EXACT * judge.n) * np.exp(0.5 + 80 / independent)
+    close = [member for member in members if judge.error(member.network) <= limit]
+    doubtful = independent < ENOUGH_ERRORS and not trial.fit(networks[0]).integrates
     return Equation(task, best, yardstick, hints, close if doubtful else close[:3], doubtful)
 
 
@@ -130,17 +154,16 @@ def _hints(task: Task, response: Network) -> Array:
     return hints
 
 
-def _member(task: Task, data: Data, start: Network, memory: float, search: Search) -> Network:
+def _member(task: Task, data: Data, start: Network, memory: float, search: Search) -> Member:
     """Grow on the regressors of ``start`` and the input lags next to them, which is easy, and then on all."""
     channels, lags = (task.regressors[:, None] - task.regressors[used(start)]).T
     near = ((channels == 0) & (abs(lags) <= (task.regressors[:, 0] != task.output))).any(axis=0)
     narrow = replace(search, hints=search.hints[:, np.append(True, near)])
     trial = replace(task, regressors=task.regressors[near]).trial(data)
     network = rewired(start, task.regressors, trial.regressors)
-    if memory < 1:
-        network = narrow.grow(trial.damped(memory).fit(network), 10, 2).network
-    network = rewired(narrow.grow(trial.fit(network), 15, 3).network, trial.regressors, task.regressors)
-    return search.grow(task.trial(data).fit(network), 12, 2).network
+    fit = narrow.grow(trial.damped(memory).fit(network), 20, 3)
+    network, trial = rewired(fit.network, trial.regressors, task.regressors), task.trial(data)
+    return Member(*search.develop(trial.damped(fit.trial.level).fit(network), 12, 2))
 
 
 def _consensus(members: list[Network], task: Task, data: Data) -> Trial:

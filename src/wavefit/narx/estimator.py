@@ -134,7 +134,7 @@ class NARX:
             raise ValueError("u_lags is empty. Give at least one lag, or 0 for the direct term alone.")
         if as_amount(self.validation, "validation") > 0.9:
             raise ValueError(f"validation is the share held out, at most 0.9; got {self.validation}.")
-        limit = 40 if self.n_wavelons == "auto" else as_count(self.n_wavelons, "n_wavelons", 0)
+        limit = 100 if self.n_wavelons == "auto" else as_count(self.n_wavelons, "n_wavelons", 0)
         n_networks, seed = (
             as_count(self.n_networks, "n_networks"),
             as_count(self.random_state, "random_state", 0),

@@ -1,5 +1,6 @@
 """From records to a model: standardise, hold some data out, find each output's equation, and refit."""
 
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
@@ -9,14 +10,14 @@ from ..checks import Array
 from ..scattered.rows import standard
 from .assembly import assemble, error
 from .equation import Equation, Task, find_equation
-from .linear import find_delay
+from .linear import find_delay, unstable
 from .model import NARXModel
 from .records import Record, long_enough, split, thinned
 from .report import Report, compare
-from .trial import Data
+from .trial import Data, Trial
 
 #: About the most samples on which wavelons are sought, and on which the final parameters are fitted.
-SEARCH_SAMPLES, FINAL_SAMPLES = 6_000, 80_000
+SEARCH_SAMPLES, FINAL_SAMPLES = 6_000, 40_000
 #: Where lags are to be found: the most of an output's own, of another output's and of an input's past its
 #: delay; and the longest delay.
 OWN_LAGS, OTHER_LAGS, INPUT_LAGS, LONGEST_DELAY = 20, 4, 25, 200
@@ -39,9 +40,8 @@ class Options:
 def identify(records: list[Record], options: Options) -> tuple[NARXModel, NARXModel, Report]:
     """The model, the best linear model, and their report on the held-out samples."""
     lengths = np.sort([len(record.y) for record in records])
-    usual = int(
-        lengths[np.searchsorted(lengths.cumsum(), lengths.sum() / 2)]
-    )  # of the median sample's record
+    # The length of the record that holds the median sample.
+    usual = int(lengths[np.searchsorted(lengths.cumsum(), lengths.sum() / 2)])
     channels = np.vstack([np.hstack([record.y, record.u]) for record in records]).T
     center, scale = np.transpose([standard(channel, np.ones(len(channel))) for channel in channels])
 
@@ -58,6 +58,13 @@ def identify(records: list[Record], options: Options) -> tuple[NARXModel, NARXMo
     first, last = split(records, lead, options.validation)
     training, search = (Data(standardised(part, SEARCH_SAMPLES), history, lead) for part in (first, records))
     held, whole = (Data(standardised(part, FINAL_SAMPLES), history, lead) for part in (last, records))
+    if any(unstable(search, Trial.of(search, j, pool)) for j, pool in enumerate(pools)):
+        warnings.warn(
+            "The plant is unstable on its own, so the model is fitted one step ahead and its free runs "
+            "diverge. Use predict, forecast or linearize, or step it inside the controller.",
+            stacklevel=3,
+        )
+        training, search, held, whole = (replace(d, ceiling=0.0) for d in (training, search, held, whole))
 
     chosen, plain = _equations(pools, options, training, held)
     drafts = [replace(assemble(each, training), center=center, scale=scale) for each in (chosen, plain)]
@@ -67,7 +74,7 @@ def identify(records: list[Record], options: Options) -> tuple[NARXModel, NARXMo
     )
     model = min(linear, model, key=lambda f: error(f, whole))
     model, linear = (replace(f, center=center, scale=scale) for f in (model, linear))
-    return model, linear, compare(drafts[0], drafts[1], last, lead)
+    return model, linear, compare(drafts[0], drafts[1], last, lead, strict=False)
 
 
 def _pools(records: list[Array], options: Options, usual: int) -> list[Array]:

@@ -9,7 +9,7 @@ from ..scattered._kernels import solve
 from ..scattered.growth import EXACT
 from ..scattered.network import Network
 from ..scattered.refinement import products
-from .regressors import affine, lagged, slopes
+from .regressors import affine, lagged, largest_pole, slopes
 from .search import MOTHERS
 from .trial import Data, Trial, correlation_time
 
@@ -90,7 +90,12 @@ def fit_orders(data: Data, trial: Trial, judge: Trial, workers: int | None) -> t
     return refined, networks[np.argmin(n * np.log(errors) + np.log(n) * sizes)]
 
 
-def integrates(network: Network, trial: Trial) -> bool:
-    """Whether a linear model has a time constant beyond a quarter of the data's length."""
-    feedback = slopes(network)[1:] * (trial.regressors[:, 0] == trial.output)
-    return bool(abs(1 - feedback.sum()) * trial.n < 4 * (feedback * trial.regressors[:, 1]).sum())
+def unstable(data: Data, trial: Trial) -> bool:
+    """Whether all ARX models of moderate order run away, as they do for a plant that only feedback held."""
+    gram, own = moments(data.records, trial.output, trial.regressors, data.history), trial.own[1:]
+
+    def runs_away(network: Network) -> bool:
+        pole = largest_pole(slopes(network)[1:] * own, trial.regressors[:, 1] * own)
+        return pole > 1e3 ** (1 / trial.n) and trial.error(network) > 1e4 * trial.n
+
+    return all(runs_away(arx(gram, trial, *order)) for order in ORDERS[1:5])

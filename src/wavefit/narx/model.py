@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import accumulate
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -44,7 +45,7 @@ def warm_up(n: int, history: int, lead: int, memory: float) -> Array:
 
 def system(networks: tuple[Network, ...], regressors: Array, limits: Array) -> tuple[Array, ...]:
     """Networks as `_kernels.run` takes them. A row of ``limits`` is low, high, and the slopes beyond."""
-    ends = np.cumsum([0, *(len(network.layout) for network in networks)])
+    ends = np.array([0, *accumulate(len(network.layout) for network in networks)])
     return *sum(networks[1:], networks[0]).table, ends, np.array(regressors, dtype=np.int64), limits
 
 
@@ -188,7 +189,9 @@ class NARXModel:
         channels = self.regressors[None, :, 0]
         result = root(lambda y: self._values(np.append(y, settled[m:])[channels])[0] - y, settled[:m])
         if not abs(result.fun).max() < 1e-8:
-            raise ValueError(f"The model has no equilibrium at u = {u}. To linearise it there, pass y too.")
+            raise ValueError(
+                f"The model has no equilibrium at u = {inputs}. To linearise it there, pass y too."
+            )
         return self._like(self._restored(result.x[None]), u, u)[0]
 
     def linearize(self, u: ArrayLike, y: ArrayLike | None = None) -> "StateSpace":
@@ -288,7 +291,7 @@ class NARXModel:
         """The model's outputs, its padded state at the end, and the padded measurements."""
         measured, memory = self._padded(inputs, start)
         state, pad = measured.copy(), self.max_lag + 1
-        out = np.empty((len(state), self.n_outputs))
+        out = np.zeros((len(state), self.n_outputs))
         end = _kernels.run(self._system, state, measured, memory, pad, out, _kernels.NO_REGRESSORS)
         if end < len(state):
             raise DivergenceError(end - pad)
@@ -339,7 +342,7 @@ class Stepper:
         inputs = (model._as_level(u, "u", model.n_inputs) - model.center[m:]) / model.scale[m:]
         state[:-1], self._measured[:-1] = state[1:], self._measured[1:]
         state[-1, m:] = inputs
-        last = len(state) - 1
+        last, self._out[-1] = len(state) - 1, 0
         if (
             _kernels.run(self._system, state, state, self._memory, last, self._out, _kernels.NO_REGRESSORS)
             == last

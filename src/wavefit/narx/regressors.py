@@ -29,7 +29,8 @@ def rewired(network: Network, old: Array, new: Array) -> Network:
 
 def used(network: Network) -> Array:
     """The rows of the regressors that a network reads."""
-    return np.setdiff1d(network.layout[network.layout[:, 0] != SHIFT, 1:], 0) - 1
+    layout = network.layout
+    return np.flatnonzero(np.bincount(layout[layout[:, 0] != SHIFT, 1:].ravel())[1:])
 
 
 def affine(like: Network, inputs: Array, coefficients: Array | float = 0.0) -> Network:
@@ -46,6 +47,8 @@ def slopes(network: Network) -> Array:
 
 def average(networks: list[Network]) -> Network:
     """The mean of networks that read the same regressors, with their linear parts merged."""
+    if len(networks) == 1:
+        return networks[0]
     total = sum(networks[1:], networks[0]) * (1 / len(networks))
     inputs = np.unique(total.layout[total.affine_rows, 1])
     wavelons = total.take(np.flatnonzero(~total.affine_rows[total.weight_rows]))
@@ -56,3 +59,8 @@ def lagged(signals: Array, regressors: Array, first: int) -> Array:
     """A row of ones and a row for each regressor, over the samples from ``first``."""
     rows = [signals[first - lag : len(signals) - lag, channel] for channel, lag in regressors]
     return np.array([np.ones(len(signals) - first), *rows])
+
+
+def largest_pole(feedback: Array, lags: Array) -> float:
+    """The largest modulus among the poles of y[t] = sum of feedback * y[t - lags]."""
+    return float(abs(np.roots(np.bincount(np.append(0, lags), np.append(1, -feedback)))).max(initial=0))

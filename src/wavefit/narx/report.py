@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..checks import Array
-from .model import NARXModel
+from .model import DivergenceError, NARXModel
 from .records import Record, as_pair
 
 
@@ -99,12 +99,26 @@ class Report:
         return "\n".join([f"Free run on {len(self.samples):,} held-out samples", *lines])
 
 
-def compare(model: NARXModel, linear: NARXModel, records: list[Record], lead: int) -> Report:
-    """Run both models on each record, from its first ``lead`` samples."""
+def compare(
+    model: NARXModel, linear: NARXModel, records: list[Record], lead: int, strict: bool = True
+) -> Report:
+    """Run both models on each record, from its first ``lead`` samples.
+
+    Unless ``strict``, a run that diverges is no error: it stays at its last, huge value.
+    """
     m, n_lags = model.n_outputs, min(26, sum(len(record.y) - lead for record in records) // 4 + 1)
 
     def joined(outputs: list[Array]) -> Array:
         return np.vstack([part.reshape(len(part), -1)[lead:] for part in outputs])
+
+    def free_run(f: NARXModel, record: Record) -> Array:
+        try:
+            return f.simulate(record.u, record.y[:lead])
+        except DivergenceError as error:
+            if strict:
+                raise
+            run = f.simulate(record.u[: error.step], record.y[:lead])
+            return run[np.minimum(np.arange(len(record.u)), error.step - 1)]
 
     measured, inputs = joined([r.y for r in records]), joined([r.u for r in records])
     residuals = measured - joined([model.predict(r.u, r.y) for r in records])
@@ -116,7 +130,7 @@ def compare(model: NARXModel, linear: NARXModel, records: list[Record], lead: in
     for lag in range(n_lags):
         pairs = np.flatnonzero(samples[lag:] - samples[: len(samples) - lag] == lag)  # never across a gap
         correlations[lag] = np.einsum("ti,tj->ij", signals[pairs + lag, :m], signals[pairs])
-    ours, theirs = (joined([f.simulate(r.u, r.y[:lead]) for r in records]) for f in (model, linear))
+    ours, theirs = (joined([free_run(f, r) for r in records]) for f in (model, linear))
     return Report(
         samples, measured, ours, theirs, correlations[:, range(m), range(m)], correlations[:, :, m:]
     )

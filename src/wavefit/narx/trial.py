@@ -11,12 +11,19 @@ from ..scattered._lazy import lazy
 from ..scattered.growth import EXACT, Fit
 from ..scattered.network import Network
 from ..scattered.refinement import Samples, products, unlimited
+from ..scattered.table import TERM
 from . import _kernels
 from .model import system, warm_up
+from .regressors import lagged, used
 
 #: How far beyond the training range the networks apply, as a share of that range.
 MARGIN = 0.25
-RIDGE, POWER, AFF = 10, 0.5, 0.1
+#: The levels of memory that are tried, from one-step prediction to a free run.
+LEVELS = (0.0, 0.3, 0.5, 0.7, 0.8, 0.9, 0.95, 0.98, 0.995, 1.0)
+#: What it costs, in parameters, to read a lag far from all others: one of many always seems to help.
+LONE_LAG = 1.3
+#: The prior precisions of a wavelon's whole effect on the output, and of a linear coefficient.
+EFFECT_PRECISION, SLOPE_PRECISION = 10, 0.1
 
 
 def widened(signals: Array) -> Array:
@@ -27,12 +34,16 @@ def widened(signals: Array) -> Array:
 
 @dataclass(frozen=True)
 class Data:
-    """Standardised records of shape (samples, channels), and the `warm_up` of a run on each."""
+    """Standardised records of shape (samples, channels), and the `warm_up` of a run on each.
+
+    ``ceiling`` is the most memory that a run may have. It is 1 unless the plant is unstable.
+    """
 
     records: list[Array]
     history: int
     lead: int
     memory: float = 0.8
+    ceiling: float = 1.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,37 +56,55 @@ class Trial:
         Standardised. Channel ``output`` is simulated, and all others are taken as measured.
     regressors : (d, 2) array
         Those of ``output`` have rising lags.
-    memory : (n,) array
-        As `_kernels.run` takes it.
+    warm : (n,) array
+        The `warm_up` of each record.
     scored : (n,) array
         1 for the samples whose errors count, and 0 for the rest.
     linear_feedback : bool
         Whether wavelons are barred from reading the output's own past.
     box : (channels, 2) array, optional
         A range to which the regressors are held.
+    level : float
+        The memory past the warm-up. Below 1 the run is pulled towards the measurements all along.
+    focus : mask of the network's inputs, optional
+        Those that new wavelons may read.
     """
 
     signals: Array
     output: int
     regressors: Array
-    memory: Array
+    warm: Array
     scored: Array
     linear_feedback: bool
     box: Array | None = None
+    level: float = 1.0
+    focus: Array | bool = True
 
     @classmethod
     def of(cls, data: Data, output: int, regressors: Array, linear_feedback: bool = False) -> Self:
         memory = np.hstack([warm_up(len(r), data.history, data.lead, data.memory) for r in data.records])
         scored = np.hstack([np.arange(len(r)) >= data.history for r in data.records], dtype=float)
-        return cls(np.vstack(data.records), output, regressors, memory, scored, linear_feedback)
+        return cls(
+            np.vstack(data.records),
+            output,
+            regressors,
+            np.minimum(memory, data.ceiling),
+            scored,
+            linear_feedback,
+        )
 
     def free_part(self) -> Self:
         """The same run, scored only once it has left the measurements behind."""
-        return replace(self, scored=self.scored * (self.memory == 1))
+        return replace(self, scored=self.scored * (self.warm == self.warm.max()))
 
-    def damped(self, memory: float) -> Self:
-        """A run that is pulled towards the measurements all along, which is easier to fit from afar."""
-        return replace(self, memory=np.minimum(self.memory, memory))
+    def damped(self, level: float) -> Self:
+        """The run at another `level`. A low one is easier to fit from afar."""
+        return replace(self, level=level)
+
+    @lazy
+    def memory(self) -> Array:
+        """As `_kernels.run` takes it."""
+        return np.minimum(self.warm, self.level)
 
     @property
     def n(self) -> float:
@@ -88,7 +117,8 @@ class Trial:
     @lazy
     def readable(self) -> Array:
         """A mask of the network's inputs that wavelons may read, with the constant left out."""
-        return np.append(False, (self.regressors[:, 0] != self.output) | (not self.linear_feedback))
+        allowed = np.append(False, (self.regressors[:, 0] != self.output) | (not self.linear_feedback))
+        return allowed & self.focus if (allowed & self.focus).any() else allowed
 
     @lazy
     def _wiring(self) -> tuple[Array, Array, Array]:
@@ -98,22 +128,62 @@ class Trial:
         box = np.tile([-np.inf, np.inf], (len(lag), 1)) if self.box is None else self.box[channel]
         return np.column_stack([self.y, self.signals]), regressors, np.column_stack([box, 0 * lag])
 
+    @lazy
+    def own(self) -> Array:
+        """A mask of the network's inputs that are the output's own past."""
+        return np.append(False, self.regressors[:, 0] == self.output)
+
+    @lazy
+    def measured(self) -> Array:
+        """The network's inputs as measured, and zero until all of them are known."""
+        first, limits = self.regressors[:, 1].max(), self._wiring[2]
+        Z = np.pad(lagged(self.signals, self.regressors, first), ((0, 0), (first, 0)))
+        Z[1:] = Z[1:].clip(limits[:, :1], limits[:, 1:2])
+        return Z
+
+    def split(self, network: Network) -> tuple[Network, Network]:
+        """The wavelons that read the output's past, and the others, which need no loop along time."""
+        looped = _kernels.reading(network.layout, self.own)
+        first, second = (
+            network.with_table(network.layout[k], network.parameters[k]) for k in (looped, ~looped)
+        )
+        return first, second
+
     def residuals(self, network: Network, Z: Array = _kernels.NO_REGRESSORS) -> Array:
-        """The scored errors, which are huge after a divergence. The regressors go to ``Z``."""
-        signals, regressors, limits = self._wiring
-        out, first = self.y[:, None].copy(), int(regressors[:, 1].max())
+        """The scored errors, which are huge after a divergence. The output's simulated past goes to ``Z``."""
+        (signals, regressors, limits), (loop, drive) = self._wiring, self.split(network)
+        out, first = drive.sweep(self.measured, engine.VALUES).reshape(-1, 1), int(regressors[:, 1].max())
         end = _kernels.run(
-            system((network,), regressors, limits), signals.copy(), signals, self.memory, first, out, Z
+            system((loop,), regressors, limits), signals.copy(), signals, self.memory, first, out, Z
         )
         out[end:] = _kernels.RUNAWAY
         return (self.y - out[:, 0]) * self.scored
+
+    @lazy
+    def _follows(self) -> Array:
+        """For each regressor but the first, whether it is the one before at the next lag."""
+        return (np.diff(self.regressors, axis=0) == [0, 1]).all(axis=1)
+
+    def around(self, network: Network) -> Array:
+        """A mask of the network's inputs: the constant, those that it reads, and the lags next to them."""
+        read = np.zeros(len(self.regressors), dtype=bool)
+        read[used(network)] = True
+        return np.r_[
+            True, read | np.r_[False, read[:-1] & self._follows] | np.r_[read[1:] & self._follows, False]
+        ]
+
+    def size(self, network: Network) -> float:
+        """The parameters, and `LONE_LAG` for each run of consecutive lags."""
+        read = used(network)
+        runs = len(read) - np.count_nonzero((np.diff(read) == 1) & self._follows[read[:-1]])
+        return len(network.layout) + LONE_LAG * runs
 
     def error(self, network: Network) -> float:
         """The sum of squared errors."""
         return float(np.square(self.residuals(network)).sum())
 
     def fit(self, network: Network) -> "SimulationFit":
-        Z = np.zeros((len(self.regressors) + 1, len(self.y)))
+        Z = self.measured.copy()
         residuals = self.residuals(network, Z)
         return SimulationFit(network, Samples(Z, self.y, self.scored, np.zeros(len(self.y))), self, residuals)
 
@@ -141,7 +211,7 @@ class SimulationFit(Fit):
     @lazy
     def inflation(self) -> float:
         """Correlated errors are weaker evidence. Some of the correlation is misfit, hence only the root."""
-        return correlation_time(self.residuals) ** POWER
+        return correlation_time(self.residuals) ** 0.5
 
     @lazy
     def dispersion(self) -> float:
@@ -149,32 +219,48 @@ class SimulationFit(Fit):
 
     @lazy
     def inputs(self) -> Array:
-        inputs = Fit.inputs.func(self)
+        layout = self.network.layout
+        near = np.flatnonzero(self.trial.around(self.network) & self.trial.readable)
+        favoured = np.r_[layout[layout[:, 0] == TERM, 1], used(self.network) + 1, near]
+        everything = np.flatnonzero(self.trial.readable)
+        inputs = np.r_[np.tile(favoured, 1 + 4 * len(everything) // (len(favoured) + 1)), everything]
         return inputs[self.trial.readable[inputs]]
+
+    @lazy
+    def size(self) -> float:
+        return self.trial.size(self.network)
 
     def _prior(self, network: Network) -> Array:
         """The engine's prior, but on a wavelon's whole effect too, which a slow loop makes far above its weight."""
         # Neighbouring lags are nearly collinear, so even a good linear part has large coefficients.
-        precisions = np.where(network.affine_rows, AFF * self.dispersion, super()._prior(network))
+        precisions = np.where(network.affine_rows, SLOPE_PRECISION * self.dispersion, super()._prior(network))
         wavelons = ~network.affine_rows[network.weight_rows]
-        effects = self.propagated(network.sweep(self.samples.Z, engine.COLUMNS)[wavelons])
+        columns = network.sweep(self.samples.Z, engine.COLUMNS)[wavelons]
+        effects = self.propagated(columns - columns.mean(axis=1, keepdims=True))
         precisions[network.weight_rows[wavelons]] += (
-            RIDGE * self.dispersion * self.inflation * effects.var(axis=1)
+            EFFECT_PRECISION * self.dispersion * self.inflation * effects.var(axis=1)
         )
         return precisions
 
     def advantage(self, other: "SimulationFit", charge: float) -> float:
         """By how much this fit's penalised deviance is below the other's."""
         ratio = (other.deviance / self.n + EXACT) / (self.deviance / self.n + EXACT)
-        extra = len(self.network.layout) - len(other.network.layout)
+        extra = self.size - other.size
         return self.n * np.log(ratio) / min(self.inflation, other.inflation) - charge * extra
 
     @lazy
     def _feedback(self) -> tuple[Array, Array]:
         """The network's slopes in its own past along the run, and their lags."""
         own = np.flatnonzero(self.trial.regressors[:, 0] == self.trial.output)
-        slopes = self.network.sweep(self.samples.Z, engine.GRADIENT)[own + 1]
+        slopes = self.trial.split(self.network)[0].sweep(self.samples.Z, engine.GRADIENT)[own + 1]
         return slopes[slopes.any(axis=1)], self.trial.regressors[own[slopes.any(axis=1)], 1]
+
+    @lazy
+    def integrates(self) -> bool:
+        """Whether the loop's mean time constant is beyond a quarter of the data's length."""
+        slopes, lags = self._feedback
+        feedback = (slopes * self.trial.scored).sum(axis=1) / self.n
+        return bool(abs(1 - feedback.sum()) * self.n < 4 * (feedback * lags).sum())
 
     def propagated(self, rows: Array) -> Array:
         _kernels.propagate(rows, *self._feedback, self.trial.memory, self.trial.scored)
@@ -218,7 +304,7 @@ class SimulationFit(Fit):
     def refined(self, network: Network, steps: int) -> "SimulationFit":
         precisions, limits = self._prior(network), unlimited(len(network.layout))
         # A loop makes all columns alike, an integrating one most of all, and usual damping would stall.
-        limits[2] = 1e-5 if self.trial.linear_feedback else 1e-2
+        limits[2] = 1e-5 if self.trial.linear_feedback or self.integrates else 1e-2
 
         def cost(trial: Trial, at: Array) -> float:
             return trial.error(network.with_table(network.layout, at)) + (precisions * at * at).sum()
