@@ -1,4 +1,4 @@
-"""Denoising a stored volume box by box, beside denoising in memory.
+"""Denoising on Dask and from file to file, beside denoising in memory.
 
 At full size: ``python -m benchmarks.bench_chunked --gigabytes 8``, which needs 27 GB of temporary disk space.
 """
@@ -9,8 +9,10 @@ import resource
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
+import dask
 import dask.array as da
 import numpy as np
 from distributed import LocalCluster
@@ -47,7 +49,29 @@ def on_cluster(folder, n_workers):
         return stream(folder, {"scheduler": cluster.scheduler_address})[0]
 
 
-def run(gigabytes=0.25):
+def arrays():
+    rows = []
+    for shape, chunks in ((2**23 + 1,), 10**6), ((2999, 3001), 1000), ((219, 221, 223), 100):
+        phase = sum(np.ix_(*(np.arange(n, dtype=np.float32) / 40 for n in shape)))
+        x = np.sin(phase) + 0.2 * np.random.default_rng(0).standard_normal(shape, np.float32)
+        array = da.from_array(x, chunks, name=False)
+        for effort in "full", "fast":
+            memory, times = seconds(partial(wf.denoise, x, effort=effort, workers=1)), []
+            for k in 1, 2:
+                with dask.config.set(num_workers=k):
+                    times.append(seconds(lambda a=array, e=effort: wf.chunked.denoise(a, effort=e).compute()))
+            rows.append(
+                [" x ".join(map(str, shape)), effort, memory, *times, times[0] / memory, times[0] / times[1]]
+            )
+    table(
+        "Dask arrays in memory, float32",
+        ["Shape", "Effort", "wf.denoise, s", "One thread", "Two threads", "Cost", "Speed-up"],
+        rows,
+        "Times include learning and joining the result. The cost is against wf.denoise on one thread.",
+    )
+
+
+def files(gigabytes):
     side, sample = round((gigabytes * 1e9 / 4) ** (1 / 3)), volume(256).compute()
     memory = {k: seconds(lambda k=k: wf.denoise(sample, workers=k)) / sample.size for k in (1, 2)}
     with tempfile.TemporaryDirectory() as name:
@@ -78,6 +102,11 @@ def run(gigabytes=0.25):
         "In memory is wf.denoise on 256^3 with as many threads, in ns a sample. "
         "Targets: a cost of 1.5, a speed-up of 1.7, and 2 GB of memory for 8 GB.",
     )
+
+
+def run(gigabytes=0.25):
+    arrays()
+    files(gigabytes)
 
 
 if __name__ == "__main__":

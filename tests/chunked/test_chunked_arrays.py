@@ -35,6 +35,15 @@ def test_any_chunks_give_the_result_in_memory(shape, chunks, effort):
     assert_same(result, values, effort=effort)
 
 
+def test_a_wide_array_comes_in_chunks_that_depend_on_no_others(monkeypatch):
+    monkeypatch.setattr("wavefit.chunked.arrays._LAYER_BYTES", 1000)
+    values = noisy((600, 700))
+    result = chunked.denoise(da.from_array(values, 50), effort="fast")
+    assert result.npartitions > 1
+    assert not any("rechunk" in name for name in result.dask.layers)
+    assert_same(result, values, effort="fast")
+
+
 @pytest.mark.parametrize("options", [{}, {"fill": True}, {"robust": True}])
 def test_gaps_and_spikes(options):
     values = noisy((301, 330))

@@ -20,6 +20,7 @@ from ._lazy import Lazy, box_size
 from ._tasks import each_block, locate
 
 Axes = int | Sequence[int] | None
+_LAYER_BYTES = 2**28
 
 
 class Findings(NamedTuple):
@@ -30,13 +31,7 @@ class Findings(NamedTuple):
     n_spikes: int
 
 
-def denoise(
-    values: Any,
-    *,
-    axes: Any = None,
-    fill: bool = False,
-    **keywords: Any,
-) -> Any:
+def denoise(values: Any, *, axes: Any = None, fill: bool = False, **keywords: Any) -> Any:
     """`wavefit.denoise` for an array that need not fit in memory, with the same result up to rounding.
 
     The noise and the network are learned now, which reads the data. The result is lazy. Without a cluster,
@@ -55,7 +50,8 @@ def denoise(
     Returns
     -------
     Dask array or DataArray
-        With the chunks of ``values``, and its coordinates, name and attributes.
+        With the coordinates, name and attributes of ``values``. It has the same chunks too, unless a
+        cross-section takes hundreds of megabytes: it then has equal chunks that take no memory to arrange.
 
     Examples
     --------
@@ -74,7 +70,9 @@ def denoise(
         raise ValueError("The chunks of values have unknown sizes. Call its compute_chunk_sizes() first.")
     keywords.setdefault("workers", 1)  # Dask runs the tasks side by side
     result, _ = estimate(array, axes, fill, Settings(**keywords), OnDask(_local_scratch()))
-    return result.rechunk(array.chunks)
+    # Dask holds a whole layer of boxes while it cuts them into other chunks.
+    layer = result.nbytes / max(result.numblocks, default=1)
+    return result.rechunk(array.chunks) if layer <= _LAYER_BYTES else result
 
 
 def estimate(
