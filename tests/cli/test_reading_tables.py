@@ -306,6 +306,39 @@ def test_a_name_may_be_given_without_its_unit_unless_that_leaves_two(read):
         table.find("p")
 
 
+def test_a_flag_may_list_columns_unless_a_name_has_the_comma(read):
+    assert read('a,b,"a,b"\n1,2,3\n4,5,6\n').find_all(["b,1", "a,b"]) == [1, 0, 2]
+
+
+LOGGERS = {
+    "LabVIEW": ("Delta_X,0.001\n***End_of_Header***,\nx,y,Comment\n" + ROWS).replace(",", "\t"),
+    "Campbell": '"TOA5","CR1000","123"\n"x","y"\n"TS","Deg C"\n"","Avg"\n' + ROWS,
+    "restarted": CLEAN.replace("3,1300", "x,y\n3,1300"),
+    "with a footer": CLEAN + "\nSource: lab 4\n",
+}
+
+
+@pytest.mark.parametrize("form", LOGGERS)
+def test_what_loggers_write_around_the_rows_is_passed_over(read, form):
+    table = read(LOGGERS[form])
+    assert (list(values(table, "x")), list(values(table, "y"))) == (X, Y)
+
+
+def test_a_last_line_that_was_cut_short_is_remarked_on(read):
+    assert "cut short" in read("a,b,c\n1,100,3\n2,400,5\n3,900,7\n4,16").notes[0]
+
+
+def test_a_time_with_points_joins_its_date(read):
+    table = read("Date;Time;y\n13/01/1970;18.00.00;1\n13/01/1970;19.10.12;2\n")
+    assert list(values(table, "Date") - 12 * 86400) == [18 * 3600, 19 * 3600 + 612]
+
+
+@pytest.mark.parametrize("stamp", ["17000000000000000{:02}", "2024-01-05T10:00:00.0000000{:02}"])
+def test_time_stamps_finer_than_a_float_are_not_merged_in_silence(read, stamp):
+    with pytest.raises(ValueError, match="past their 16th digit"):
+        read(column(map(stamp.format, range(20)))).column(1)
+
+
 def test_labels_keep_their_symbols(read):
     assert read(column(["5 m²", "Su\u0308d", "Süd"])).column(1).variable.categories == ("5 m²", "Süd")
 

@@ -51,10 +51,12 @@ def other_inputs(table: Table, taken: Sequence[int]) -> list[int]:
 
 
 def _why_useless(column: Column) -> str | None:
-    filled, labels = column.values[~np.isnan(column.values)], len(column.variable.categories)
-    if not len(filled) or filled.min() == filled.max():
+    labels = len(column.variable.categories)
+    if not column.varies:
         return "never varies"
-    return "names the rows" if labels > MOST_LABELS or (labels > 2 and 2 * labels > len(filled)) else None
+    if labels > MOST_LABELS or (labels > 2 and 2 * labels > len(column.values) - column.gaps):
+        return f"holds too many different texts, such as {column.variable.categories[0][:40]!r}"
+    return None
 
 
 def position(table: Table, named: str | None, taken: Sequence[int]) -> int | None:
@@ -74,7 +76,7 @@ def of_model(
     """The columns for a saved model's ``variables``: by name if both sides have names, and else in order."""
     count, candidates = len(variables), table.candidates()
     if named:
-        chosen = [table.find(name) for name in named]
+        chosen = table.find_all(named)
     elif any(table.names) == by_name and all(table.matches(variable.name) for variable in variables):
         return [table.find(variable.name) for variable in variables]
     elif by_name and any(table.names):

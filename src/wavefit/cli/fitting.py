@@ -156,6 +156,8 @@ def _check_columns(table: files.Table, inputs: list[files.Column], targets: list
                 f"Column {name!r} holds {len(labels):,} different texts, such as {labels[0]!r}. They are not "
                 f"numbers or dates, and too many for categories. {table.listing()}"
             )
+    if not any(column.varies for column in inputs):
+        raise ValueError(f"The input {inputs[0].variable.name!r} never varies. {table.listing()}")
     for column in targets:
         if column.kind == "date":
             raise ValueError(

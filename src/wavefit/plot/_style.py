@@ -91,6 +91,8 @@ def point_out(grid: Array, ends: Array) -> None:
     """Title the two columns of a record and its close-up, and shade the stretch that the second shows."""
     title(grid[0, 0], "The whole record")
     title(grid[0, 1], "Close-up")
+    if ends.dtype.kind == "f":
+        grid[-1, 1].locator_params(axis="x", nbins=3)  # their labels are long
     for whole in grid[:, 0]:
         whole.axvspan(*ends, color="0.9", zorder=0)
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator
 from numpy.typing import ArrayLike
 
 from ..checks import Array, as_axes, as_floats
@@ -120,7 +121,8 @@ def compression(kept: ArrayLike, errors: ArrayLike) -> Figure:
     """The relative squared error of a network against the share of its neurons that it keeps."""
     figure, grid = panels(1, 1, (7, 4.4))
     share = 100 * as_columns(kept, "kept")
-    grid[0, 0].loglog(share, as_columns(errors, "errors", len(share)), color=ACCENT, nonpositive="mask")
+    grid[0, 0].loglog(share, as_columns(errors, "errors", len(share)), "o-", color=ACCENT, nonpositive="mask")
+    grid[0, 0].xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
     grid[0, 0].xaxis.set_major_formatter("{x:g}%")
     grid[0, 0].set(xlabel="neurons kept", ylabel="relative squared error")
     return figure

@@ -44,10 +44,12 @@ def run(
     if not 1 <= len(chosen) <= _MOST_COLUMNS:
         raise ValueError(f"A density takes one to three columns: name them with --x. {table.listing()}")
     columns = [table.column(index) for index in chosen]
-    if texts := [column.variable.name for column in columns if column.kind == "text"]:
-        raise ValueError(
-            f"Column {texts[0]!r} holds text. Name columns of numbers with --x. {table.listing()}"
-        )
+    for column in columns:
+        if column.kind == "text" or not column.varies:
+            fault = "holds text" if column.kind == "text" else "never varies"
+            raise ValueError(
+                f"Column {column.variable.name!r} {fault}. Name others with --x. {table.listing()}"
+            )
     X = np.column_stack([column.values for column in columns])
     weights = choosing.weights(table, weighed[0]) if weighed else None
     limits = _limits(bounds, len(chosen)) if bounds else None

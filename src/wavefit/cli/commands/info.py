@@ -147,11 +147,12 @@ def _add_reading(summary: Summary, values: Array, plot: Path | None) -> None:
     summary.add("Reading", _MEANINGS.get(facts["reading"], facts["reading"]), **facts)
     if facts["smoothness"] is not None:
         summary.add("Smoothness", f"{facts['smoothness']:.2f} derivatives (the Besov index s at p = 2)")
-    if facts["reading"] not in ("too short", "constant"):
-        summary.add(
-            "Neurons", "".join(f"{f'{100 - share}%':>9}" for share in facts["compression"]) + "  kept"
-        )
-        summary.add("Error", "".join(f"{error:9.1e}" for error in facts["relative_mise"]) + "  relative MISE")
+    if facts["reading"] in ("too short", "constant"):
+        if plot:
+            raise ValueError(f"--plot has nothing to draw: the data are {facts['reading']}.")
+        return
+    summary.add("Neurons", "".join(f"{f'{100 - share}%':>9}" for share in facts["compression"]) + "  kept")
+    summary.add("Error", "".join(f"{error:9.1e}" for error in facts["relative_mise"]) + "  relative MISE")
     if plot:
         save_plot(wf.plot.compression(1 - np.array(facts["compression"]) / 100, facts["relative_mise"]), plot)
         summary.wrote(plot)

@@ -35,6 +35,10 @@ class Column:
     def gaps(self) -> int:
         return int(np.isnan(self.values).sum())
 
+    @property
+    def varies(self) -> bool:
+        return bool(np.fmin.reduce(self.values) < np.fmax.reduce(self.values))
+
 
 @dataclass
 class ColumnParser:

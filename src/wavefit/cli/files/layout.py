@@ -21,6 +21,7 @@ _VALUE = re.compile(
 )
 _UNIT = re.compile(
     r"[(\[].*[)\]]|.*[/°%²³].*|[mkµuMGh]?(?:[smgVAWNJKCFl]|Hz|Pa|bar)|ppm|ppb|min|sec|deg|rpm|-"
+    r"|(?i:deg ?[CF]|volts?)|TS|RN"
 )
 _REMARK = re.compile(r"\s*(?:#+|%|//|```|sep=.\s*$)")
 
@@ -75,8 +76,9 @@ class _Shape:
             width, max(map(_extent, sample)), numeric, values, len(sample) / len(later), _counts_up(first)
         )
 
-    def fits(self, names: list[str]) -> bool:
-        return self.used <= len(names) and _extent(names) <= self.width
+    def fits(self, names: list[str], spare: bool = False) -> bool:
+        """With ``spare``, the names may include a last column that the rows leave out, such as remarks."""
+        return self.used <= len(names) and _extent(names) <= self.width + spare
 
 
 def _lay_out(lines: list[str], separator: str, reading: Reading) -> Layout | None:
@@ -87,7 +89,9 @@ def _lay_out(lines: list[str], separator: str, reading: Reading) -> Layout | Non
     if reading.header is None:
         first = _first_row(rows, shape)
         start = rows[first][0] if first < len(rows) else len(lines)
-        header, names = _header(rows[:first], shape) or _remark_header(lines[:start], separator, shape)
+        header, names = _header(rows[:first], shape, separator) or _remark_header(
+            lines[:start], separator, shape
+        )
         fault = _doubt(rows, first, names)
     else:
         start, fault, header = rows[0][0], None, reading.header - 1
@@ -105,7 +109,7 @@ def _lay_out(lines: list[str], separator: str, reading: Reading) -> Layout | Non
         )
     # Any line is a header for a single column, so there it counts only above clean values.
     headed = (
-        shape.fits(names)
+        shape.fits(names, separator not in ALIGNED)
         and any(map(str.isalpha, "".join(names)))
         and (shape.width > 1 or shape.values > 0.9)
     )
@@ -183,7 +187,7 @@ def _heads(kinds: Counter[str], cells: list[str]) -> bool:
     return not kinds["value"] and (kinds["word"] > 0 or not "".join(cells).strip("-"))
 
 
-def _header(above: list[Row], shape: _Shape) -> tuple[int, list[str]] | None:
+def _header(above: list[Row], shape: _Shape, separator: str) -> tuple[int, list[str]] | None:
     """Of the rows above the data, the fullest and lowest one that is not a row of units."""
     candidates = [row for row in above[-4:] if _extent(row[1]) > 1 or (shape.used == 1 and row is above[-1])]
 
@@ -191,7 +195,12 @@ def _header(above: list[Row], shape: _Shape) -> tuple[int, list[str]] | None:
         line, cells = row
         names = [cell for cell in cells if cell and cell != "-"]
         units = 2 * sum(bool(_UNIT.fullmatch(cell)) for cell in names) >= len(names)
-        return shape.fits(cells), len(set(names)), not units, -line if units else line
+        return (
+            shape.fits(cells, row is above[-1] and separator not in ALIGNED),
+            len(set(names)),
+            not units,
+            -line if units else line,
+        )
 
     return max(candidates, key=rank, default=None)
 
@@ -204,7 +213,7 @@ def _remark_header(above: list[str], separator: str, shape: _Shape) -> Row:
         if i >= len(above) - 2 and _is_remark(line)
     ]
     rows = [row for row in rows if _extent(row[1]) == shape.used and "value" not in map(_kind, row[1])]
-    return _header(rows, shape) or (-1, [])
+    return _header(rows, shape, separator) or (-1, [])
 
 
 def _counts_up(cells: list[str]) -> bool:

@@ -17,6 +17,8 @@ from .paths import shown
 from .spelling import folded
 
 _TIME_NAMES = ("t", "time", "timestamp", "seconds", "date")
+_DOTTED = re.compile(r"[0-2]?\d\.[0-5]\d\.[0-5]\d")
+_TOO_FINE = re.compile(r"^\d{17,}$|:\d\d[.,]\d{7}")
 _UNIT = re.compile(r"(?<=\S) *[(\[].*[)\]]$")
 
 
@@ -77,7 +79,11 @@ class Table:
         return found[0] if found else int(wanted) - 1
 
     def find_all(self, wanted: Sequence[str] | None) -> list[int]:
-        return list(dict.fromkeys(map(self.find, wanted or ())))
+        """The columns of a repeated flag. One that is no column's name may be a list, such as a,b."""
+        names = [
+            part for name in wanted or () for part in ([name] if self.matches(name) else name.split(","))
+        ]
+        return list(dict.fromkeys(map(self.find, names)))
 
     def candidates(self) -> list[int]:
         """The columns that count when none is named: not empty, row numbers, or the clock beside a date."""
@@ -138,16 +144,43 @@ class Table:
 
     def _parse(self, index: int, kind: str | None) -> Column:
         parser = ColumnParser(self.name(index), self.place, self.reading, self.decimal, self.separator)
-        column = parser.parse(self.cells.to_series(index), kind)
+        column = parser.parse(self._cells(index), kind)
+        self._check_resolution(index, column)
         self.notes += [note for note in parser.notes if note not in self.notes]
         return column
 
+    def _check_resolution(self, index: int, column: Column) -> None:
+        """Time stamps in nanoseconds have more digits than a float, and close ones would become ties."""
+        cells = self.cells.to_series(index)
+        fine = cells.dtype == pl.Datetime("ns") or _TOO_FINE.search(_first(cells))
+        if (
+            fine
+            and column.kind != "text"
+            and len(np.unique(column.values)) < cells.drop_nulls().n_unique() / 2
+        ):
+            raise ValueError(
+                f"{shown(self.path)}: the cells of {self.name(index)!r} differ only past their 16th digit, "
+                "which a float does not hold. Count them from the first one."
+            )
+
+    def _cells(self, index: int, count: int | None = None) -> pl.Series:
+        """As they came, except that a time of day 18.30.00 gets colons where it stands beside a date."""
+        cells = self.cells.to_series(index)[:count]
+        dotted = folded(self.names[index]) == "time" and _DOTTED.fullmatch(_first(cells))
+        if dotted and index and dates.is_date(self._example(index - 1)):
+            return cells.cast(pl.String).str.replace_all(".", ":", literal=True)
+        return cells
+
     def _example(self, index: int) -> str:
-        filled = self.cells.to_series(index).head(100).drop_nulls()
-        return str(filled[0]).strip() if len(filled) else ""
+        return _first(self._cells(index, 100))
 
     def _numbers_rows(self) -> bool:
         return bool(self.cells.to_series(0).cast(pl.String).str.contains(r"^\d+$").all())
+
+
+def _first(cells: pl.Series) -> str:
+    filled = cells.head(100).drop_nulls()
+    return str(filled[0]).strip() if len(filled) else ""
 
 
 def _is_sorted(values: Array) -> bool:

@@ -100,9 +100,12 @@ def _read_text(path: Path, text: str, reading: Reading, keep_empty: bool) -> Tab
         i + 1 for i in range(layout.start) if i != layout.header and re.match(r"(?!sep=)[^#%]*?\w", lines[i])
     ]:
         notes.append(f"Lines read as neither data nor names: {', '.join(map(str, above[:9]))}.")
-    while _ends_in_totals(rows):
-        notes.append(f"Line {rows['line'][-1]} holds totals, and was left out.")
+    while footer := _footer(rows):
+        notes.append(f"Line {rows['line'][-1]} holds {footer}, and was left out.")
         rows = rows.head(-1)
+    last = body[body.rfind("\n") + 1 :]
+    if 0 < last.count(layout.separator) < layout.width - 1 and layout.separator not in ALIGNED:
+        notes.append("The last line has too few cells. The file may have been cut short in mid-number.")
     _check_widths(path, rows, layout)
     names = (layout.names + [""] * layout.width)[: layout.width]
     while len(names) > 1 and not names[-1] and not rows.to_series(len(names) - 1).count():
@@ -172,12 +175,17 @@ def _bad_quote(body: str, separator: str, start: int) -> str:
 
 
 def _data_rows(rows: pl.DataFrame, body: str, layout: Layout, keep_empty: bool) -> pl.DataFrame:
-    """Leave out comments and empty rows."""
+    """Leave out comments, empty rows, and the header that a logger writes again when it restarts."""
     first = pl.col("c0").str.strip_chars()
     remark = first.str.contains(r"^(#+|%|//)(\s|$)|^```") | (
         first.str.starts_with("#") & pl.col("c1").is_null()
     )
     remark &= ~first.str.to_lowercase().is_in(SPREADSHEET_ERRORS)
+    if len(layout.names) > 1:
+        remark |= pl.all_horizontal(
+            pl.nth(i).fill_null("").str.strip_chars() == name
+            for i, name in enumerate(layout.names[: layout.width])
+        )
     # Rows of data mostly start with a digit, and need no closer look.
     odd = rows.lazy().filter(~pl.col("c0").str.contains(r"^ *-?[0-9]").fill_null(False)).collect()
     if odd.is_empty():
@@ -204,11 +212,16 @@ def _check_widths(path: Path, rows: pl.DataFrame, layout: Layout) -> None:
         )
 
 
-def _ends_in_totals(rows: pl.DataFrame) -> bool:
-    return len(rows) > 1 and any(
-        isinstance(column[-1], str) and _TOTAL.fullmatch(column[-1]) and (column == column[-1]).sum() == 1
-        for column in rows
-    )
+def _footer(rows: pl.DataFrame) -> str | None:
+    """What the last row holds, if it is not data."""
+    if len(rows) < 2:
+        return None
+    first, *others = cells = rows.row(-1)[:-1]
+    totals = (i for i, cell in enumerate(cells) if cell and _TOTAL.fullmatch(cell))
+    if any((rows.to_series(i) == cells[i]).sum() == 1 for i in totals):
+        return "totals"
+    alone = len(others) > 1 and not any(others) and re.match(r"\W*[^\W\d]{3}.* ", first or "")
+    return "a remark" if alone and re.match(r" *-?\d", rows[0, 0] or "") else None
 
 
 def _read_workbook(path: Path, reading: Reading, keep_empty: bool) -> Table:
