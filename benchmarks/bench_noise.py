@@ -52,7 +52,8 @@ def kinds():
         "Gain in dB on HeaviSine, 6,000 samples",
         ["Noise", "Default", "Kind named, or `robust=True`", "`denoise_wavelet`", "Target"],
         [[kind, *(10 * np.log10(e[0] / e[1:])), targets.get(kind, "")] for kind, e in means.items()],
-        f"Ten draws. With spikes and `robust=True` the MSE is {means['2% spikes'][2] / means['white'][1]:.2f}x "
+        "Ten draws. With spikes and `robust=True` the MSE is "
+        f"{means['2% spikes'][2] / means['white'][1]:.2f}x "
         'that without them (target 1.4x). On white noise, `noise="auto"` has '
         f'{means["white"][1] / means["white"][2]:.2f}x the MSE of `noise="white"` (target 1.03x).',
     )

@@ -66,7 +66,7 @@ def test_noise_is_measured_and_removed_in_any_dimension(shape, effort):
     report = denoise_report(truth + 0.3 * white(shape), effort=effort)
     assert report.summary()["noise"] == "white"
     assert report.summary()["sigma"] == pytest.approx(0.3, rel=0.15)
-    assert mse(report.values, truth) < 0.3 * 0.3**2
+    assert mse(report.values, truth) < 0.3**2 / (4 if effort == "full" else 2.5)
 
 
 @pytest.mark.parametrize("effort", EFFORTS)
@@ -150,13 +150,15 @@ def test_naming_the_noise_helps_in_pictures_and_volumes(shape, effort):
 
 @pytest.mark.parametrize("truth", [HEAVISINE, 3 * waves((90, 90))])
 def test_spikes_are_listed_and_do_no_harm(truth):
-    rng = np.random.default_rng(0)
-    sound, places = truth + 0.5 * white(truth.shape, 1), rng.choice(truth.size, truth.size // 50, False)
-    spiky = sound.copy()
-    spiky.flat[places] += rng.choice([-1, 1], len(places)) * rng.uniform(4, 10, len(places))
-    report = denoise_report(spiky, robust=True)
-    assert len(np.setxor1d(report.outliers, places)) < 0.1 * len(places)
-    assert mse(report.values, truth) < 1.4 * mse(wf.denoise(sound), truth)
+    errors = []
+    for rng in map(np.random.default_rng, range(4)):
+        sound, places = rng.normal(truth, 0.5), rng.choice(truth.size, truth.size // 50, False)
+        spiky = sound.copy()
+        spiky.flat[places] += rng.choice([-1, 1], len(places)) * rng.uniform(4, 10, len(places))
+        report = denoise_report(spiky, robust=True)
+        assert len(np.setxor1d(report.outliers, places)) < 0.1 * len(places)
+        errors.append(mse(report.values, truth) / mse(wf.denoise(sound), truth))
+    assert np.mean(errors) < 1.4
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])

@@ -1,5 +1,6 @@
 """`denoise`: arrays in, arrays out."""
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -42,7 +43,7 @@ class Report:
     outliers: Array
 
     def summary(self) -> dict[str, Any]:
-        """Facts ready for JSON: the commonest kind of noise ("none" if none was found) and its median size."""
+        """Facts ready for JSON: the commonest kind of noise, or "none", and its median size."""
         found = [noise for noise in self.noises if noise.sigma]
         return {
             "noise": Counter(noise.kind for noise in found).most_common(1)[0][0] if found else "none",
@@ -117,7 +118,10 @@ def denoise_report(
 
 def joint_axes(shape: tuple[int, ...], axes: int | Sequence[int] | None) -> list[int]:
     """The axes that are filtered together, in rising order."""
-    long = [axis for axis in as_axes(axes, len(shape)) if shape[axis] >= SHORTEST]
+    chosen = as_axes(axes, len(shape))
+    long = [axis for axis in chosen if shape[axis] >= SHORTEST]
+    if not long and math.prod(shape[axis] for axis in chosen) > SHORTEST**3:
+        raise ValueError(f"values has shape {shape}, but denoising needs an axis of {SHORTEST} or more.")
     return long if len(long) <= _JOINT else sorted(sorted(long, key=lambda axis: -shape[axis])[:_JOINT])
 
 

@@ -60,7 +60,7 @@ def _white_variance(patches: Patches) -> tuple[float, float]:
     are independent, so the choice brings no bias.
     """
     basis, order = patches.basis, patches.middle.argsort()
-    fewest = min(max(len(order) // 5, 8), len(order))
+    fewest = min(max(len(order) // 5, 8), len(order), 256)
     typical = np.sort(patches.level[order[:fewest]])[fewest // 2]
     if typical < _ROUNDING:
         return 0.0, 0.0
@@ -92,7 +92,7 @@ def _uneven_logs(patches: Patches) -> Array | None:
 
 
 def _is_no_texture(patches: Patches, logs: Array) -> bool:
-    """A fine texture lifts a few patches above a floor that the rest share, and is the less white the louder."""
+    """A fine texture lifts a few patches above a shared floor, and is the less white the louder."""
     low, typical = np.nanquantile(logs, [0.1, 0.5])
     loud = patches.level.argsort()[-len(logs) // 4 :]
     tilt = np.median(patches.middle[loud] / patches.level[loud])

@@ -12,7 +12,7 @@ from .tiles import Backend, Box, survey
 
 
 def bridge(values: Any, backend: Backend, workers: int | None) -> Any:
-    """Put into each NaN a plane through all the data, plus the mean of the nearest values' offsets from it."""
+    """Put into each NaN a plane through all the data, plus the nearest values' mean offset from it."""
     plane = fit_plane(values, backend)
     return np.where(np.isnan(values), _spread(values - plane, backend, workers) + plane, values)
 
@@ -64,12 +64,14 @@ def stand_out(values: Any, times: float, backend: Backend) -> Any:
         offsets = np.sort(np.append(steps, -steps))
         medians, ranges = np.zeros((2, len(flat)), flat.dtype)
         quartiles(flat, offsets, medians, ranges)
+        # Beside a slanting edge the trend is no guide, and the plain neighbours show that.
+        alone = padded.ndim == 1 or abs(flat - medians) > 1.2 * ranges
         medians /= len(offsets)
         for offset in offsets:
             flat -= np.roll(medians, offset)
         quartiles(flat, offsets, medians, ranges)
         distance = abs(flat - medians)
-        distance *= distance > times * ranges
+        distance *= (distance > times * ranges) & alone
         return distance.reshape(padded.shape)[
             tuple(slice(part.start + halo, part.stop + halo) for part in box)
         ]

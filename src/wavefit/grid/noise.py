@@ -25,7 +25,7 @@ class Noise:
     spectrum : array or None
         Coloured noise: the variance in each (level, band), over sigma squared.
     variances : array or None
-        Varying noise: the variance over sigma squared, on a lattice whose places along each axis are ``nodes``.
+        Varying noise: the variance over sigma squared, on a lattice whose places on each axis are ``nodes``.
     gain, zero : float
         Counts: a value is ``zero + gain * count``.
     depth : int
@@ -66,7 +66,7 @@ class Noise:
         return 2 * np.sqrt(np.maximum((values - self.zero) / self.gain + 3 / 8, 0))
 
     def unstabilise(self, roots: Any) -> Any:
-        """The mean value whose mean root this is, by Mäkitalo and Foi's closed form of the unbiased inverse."""
+        """The mean value whose mean root this is, by Mäkitalo and Foi's closed-form unbiased inverse."""
         d = np.maximum(roots, _ROOT)
         counts = d * d / 4 - 1 / 8 + (_ROOT / 4 + (5 / 8 * _ROOT / d - 11 / 8) / d) / d
         return self.zero + self.gain * np.maximum(counts, 0)

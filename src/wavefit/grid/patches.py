@@ -98,7 +98,7 @@ def sample_patches(values: Any, low: float, span: float, most: int, gaps: bool) 
 def _lattice(
     whole: tuple[int, ...], most: int
 ) -> tuple[Basis, tuple[Array, ...], Array, list[int], tuple[Array, ...]]:
-    """The patches' basis; their index, and again as flat rows; and their count and centres along each axis."""
+    """The patches' basis; their index, also as flat rows; and their count and centres along each axis."""
     side = _SIDES[len(whole)] // (2 if len(whole) == 1 and whole[0] < 512 else 1)
     shape = tuple(min(side, n) for n in whole)
     counts = [n // side for n, side in zip(whole, shape, strict=True)]

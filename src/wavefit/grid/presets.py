@@ -1,7 +1,7 @@
 """The networks that `denoise` and `fit_grid` use, built from the public parts.
 
-The numbers were found by least squares on simulated signals and volumes, an ECG, two MRI volumes and crops of
-photographs other than the six of the benchmark.
+The numbers were found by least squares on simulated signals and volumes, an ECG, two MRI volumes, and crops
+of terrain, of micrographs and of photographs other than the six of the benchmark.
 """
 
 from dataclasses import replace
@@ -75,12 +75,17 @@ def _for_signals(smooth: bool) -> Network:
 
 
 def _for_images(smooth: bool) -> Network:
-    first = EmpiricalBayes((0.019, 0.037, 0.046), 15.0, tail=(0.02, 0.027))
-    edges = Wiener((0.22, 0.35, 0.32, 0.5), tail=(0.23, 2.9))
-    slopes = Wiener((0.16, 0.36, 0.43), tail=(0.63, 2.9))
+    first = EmpiricalBayes((0.024, 0.029, 0.036), 11.0, 4.0, (0.02, 0.027))
+    edges = Wiener((0.22, 0.35, 0.32, 0.5), tail=(0.38, 2.9))
+    slopes = Wiener((0.11, 0.25, 0.3), tail=(1.1, 2.9))
+    textures = Wiener((0.08, 0.77, 0.25), 0.5, tail=(1.2, 4.0))
     start = _vote(Layer("sym4", first), Layer("db2", first, _DOWN), Layer("db2", first, _LEFT))
-    sharp = _vote(*(Layer("db1", edges, directions) for directions in (None, _UP, _RIGHT)))
-    eager = Stack([start, Swarm([sharp, _vote(Layer("db2", slopes, _DOWN), Layer("db2", slopes, _LEFT))])])
+    finishes = [
+        _vote(*(Layer("db1", edges, directions) for directions in (None, _UP, _RIGHT))),
+        _vote(Layer("db2", slopes, _DOWN), Layer("db2", slopes, _LEFT)),
+        Layer("sym6", textures),
+    ]
+    eager = Stack([start, Swarm(finishes)])
     return _or_cautious(eager, first, slopes) if smooth else eager
 
 

@@ -54,7 +54,7 @@ class Denoiser:
     def run(
         self, values: Any, known: Any, noise: Noise, span: float, backend: Backend, workers: int | None
     ) -> Any:
-        """Denoise ``values``, which lie within ``span`` of each other and have guesses where not ``known``."""
+        """Denoise ``values``, which lie within ``span`` of each other and are guesses if not ``known``."""
         level = max(1, min(self.level, max(values.shape).bit_length() - 3))
         margin = int(self.margin * 2**level)
         ends = measure_ends(values, noise.sigma, max(64, 2 * margin))

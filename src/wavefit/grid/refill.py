@@ -66,7 +66,7 @@ class Refill(Network):
 def _settle(
     smooth: Callable[[Array], Array], values: Array, given: Array, missing: Array, rounds: int
 ) -> Array:
-    """Iterate towards values that equal their own smoothing where they are missing, with Nesterov's momentum."""
+    """Iterate towards values that equal their own smoothing in the gaps, with Nesterov's momentum."""
     last = values
     for k in range(rounds):
         estimate = smooth(values + k / (k + 3) * (values - last))

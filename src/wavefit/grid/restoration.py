@@ -50,7 +50,7 @@ class Settings:
 
 @dataclass(eq=False, slots=True)
 class Restored:
-    """An estimate without gaps, the noise found, the number of gaps, and a mask of spikes if one was asked for."""
+    """An estimate without gaps, the noise found, the number of gaps, and if asked for a mask of spikes."""
 
     estimate: Any
     noise: Noise
@@ -103,7 +103,7 @@ def restore(values: Any, settings: Settings, backend: Backend, weights: Any = No
 def _find_spikes(
     values: Any, filled: Any, low: float, span: float, settings: Settings, backend: Backend
 ) -> Any:
-    """The samples that stand out from their neighbours, and that an estimate made without them cannot reach."""
+    """The samples that stand out from their neighbours, and that a fit without them cannot reach."""
     quick = replace(settings, robust=False, effort="fast", network=None, smooth=True)
     # Spikes would spoil the noise level, so the first screen does without it, and drops some sound samples.
     outstanding = stand_out(filled, 2.5, backend) > 0

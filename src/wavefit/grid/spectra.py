@@ -9,7 +9,7 @@ from ..transform import Frame
 
 
 def band_variances(frame: Frame, spectrum: Array | None) -> Array:
-    """The noise variance in each (level, band) of a frame along the axes, whose filters leak between bands."""
+    """The noise variance in each (level, band) of a frame along the axes, whose filters leak."""
     ndim = len(frame.strides)
     if spectrum is None:
         return _ones(frame.level, 2**ndim)

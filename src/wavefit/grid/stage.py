@@ -121,7 +121,7 @@ def divide(shape: tuple[int, ...], size: int | None) -> tuple[int, ...]:
 
 
 def measure_ends(values: Any, sigma: float, length: int) -> Array:
-    """For each end of each axis, the slope of the data there in units of the noise, and how far to extend it."""
+    """For each end of each axis, the slope there in units of the noise, and how far to extend it."""
     ends = np.empty((values.ndim, 2, 2))
     for axis in range(values.ndim):
         lines = [slice(None, None, -(-n // 8)) for n in values.shape]

@@ -11,7 +11,7 @@ from ._simd import LANES, add_scaled, address, at, load, store, zeros
 
 @kernel
 def _next_run(i: int, n: int, step: int, starts: Array) -> int:
-    """Set where each tap reads for output ``i``, and return how many outputs follow before one wraps round."""
+    """Set where each tap reads for output ``i``, and return the number of outputs until one wraps round."""
     run = n - i
     for k in range(len(starts)):
         starts[k] = (i + (k - len(starts) // 2) * step) % n
@@ -21,7 +21,7 @@ def _next_run(i: int, n: int, step: int, starts: Array) -> int:
 
 @kernel
 def _split(x: Any, n: int, taps: Array, step: int, starts: Array, low: Any, high: Any, both: bool) -> None:
-    """``low[i] = sum_k taps[0, k] x[i + (k - taps.shape[1] / 2) step]``, and if ``both``, ``high`` likewise."""
+    """``low[i] = sum_k taps[0, k] x[i + (k - n_taps / 2) step]``, and ``high`` too if ``both``."""
     i = 0
     while i < n:
         run = _next_run(i, n, step, starts)
