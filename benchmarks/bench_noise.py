@@ -97,13 +97,22 @@ def records():
             y = grids.noisy(truth[x], truth.std() / 10**0.5)
             start, spline = time.perf_counter(), make_smoothing_spline(x, y)  # too slow to repeat
             theirs, ours = 1e3 * (time.perf_counter() - start), 1e3 * seconds(partial(wf.fit, x, y))
-            errors = [mse(f(np.arange(2 * n)), truth) for f in (wf.fit(x, y), spline)]
-            rows.append([name, n, errors[0] / errors[1], ours, theirs, theirs / ours])
+            f = wf.fit(x, y)
+            shares = [mse(f(at), truth[at]) / mse(spline(at), truth[at]) for at in (x, np.arange(2 * n))]
+            rows.append([name, n, *shares, ours, theirs, theirs / ours])
     table(
         "An ECG at 10 dB with half its samples dropped",
-        ["Data", "Points", "MSE over the spline's", "`fit`, ms", "`make_smoothing_spline`", "Speed-up"],
+        [
+            "Data",
+            "Points",
+            "MSE at the samples",
+            "Everywhere",
+            "`fit`, ms",
+            "`make_smoothing_spline`",
+            "Speed-up",
+        ],
         rows,
-        "Targets: 0.5 and, at 100,000 points, 10x.",
+        "Errors are shares of the spline's. Targets: 0.5 and, at 100,000 points, 10x.",
     )
 
 

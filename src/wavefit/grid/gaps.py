@@ -53,8 +53,11 @@ def fit_plane(values: Any, backend: Backend) -> Any:
     return backend.map(work, [values], 0, (1,) * values.ndim)
 
 
-def stand_out(values: Any, times: float, backend: Backend) -> Any:
-    """How far each value lies from its neighbours' trend; zero unless that is ``times`` their scatter."""
+def stand_out(values: Any, backend: Backend) -> Any:
+    """How far each value lies from its neighbours' trend.
+
+    It is zero within their scatter, and negative within 2.5 times that, where many sound samples lie too.
+    """
     reach = max(4 // values.ndim, 1)
     halo = 3 * reach
 
@@ -71,7 +74,8 @@ def stand_out(values: Any, times: float, backend: Backend) -> Any:
             flat -= np.roll(medians, offset)
         quartiles(flat, offsets, medians, ranges)
         distance = abs(flat - medians)
-        distance *= (distance > times * ranges) & alone
+        distance *= (distance > ranges) & alone
+        np.copysign(distance, distance - 2.5 * ranges, out=distance)
         return distance.reshape(padded.shape)[
             tuple(slice(part.start + halo, part.stop + halo) for part in box)
         ]

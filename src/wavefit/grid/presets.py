@@ -38,8 +38,9 @@ def preset(effort: str, ndim: int, *, smooth: bool = False, gaps: bool = False) 
     """
     if gaps:
         denoiser = preset(effort, ndim, smooth=smooth)
-        filler = Layer("sym4" if ndim < 3 else "db2", _single(ndim))
-        return replace(denoiser, network=Refill(filler, denoiser.network, 12 if effort == "full" else 6))
+        wavelet, rounds = {1: ("sym6", 24), 2: ("sym4", 12)}.get(ndim, ("db2", 12))
+        filler = Layer(wavelet, _single(ndim) if ndim > 1 else replace(_single(1), weights=(0.04, 0.1)))
+        return replace(denoiser, network=Refill(filler, denoiser.network, rounds if effort == "full" else 6))
     if effort == "fast":
         layer = Layer("sym4", _single(ndim)) if smooth else _HAAR[min(ndim, 3)]
         return Denoiser(layer, {1: 8, 2: 4, 3: 2}.get(ndim, 1), 2**16, margin=0.5 if ndim < 3 else 0.75)

@@ -106,10 +106,10 @@ def _find_spikes(
     """The samples that stand out from their neighbours, and that a fit without them cannot reach."""
     quick = replace(settings, robust=False, effort="fast", network=None, smooth=True)
     # Spikes would spoil the noise level, so the first screen does without it, and drops some sound samples.
-    outstanding = stand_out(filled, 2.5, backend) > 0
-    noise = _find_noise(np.where(outstanding, np.nan, values), filled, low, span, quick)
+    distances = stand_out(filled, backend)
+    noise = _find_noise(np.where(distances > 0, np.nan, values), filled, low, span, quick)
     floor = 0 if noise.sigma else 1e-3 * span
-    suspects = backend.keep(stand_out(filled, 1.0, backend) > 3 * deviation(filled, noise, backend) + floor)
+    suspects = backend.keep(abs(distances) > 3 * deviation(filled, noise, backend) + floor)
     trial = restore(np.where(suspects, np.nan, values), quick, backend)
     return suspects & (
         abs(values - trial.estimate) > _SPIKE * deviation(trial.estimate, trial.noise, backend) + floor
