@@ -1,4 +1,4 @@
-"""Seven synthetic regression problems on the unit cube: name -> (function, inputs, noise)."""
+"""Synthetic tables: seven regression problems on the unit cube, outliers, and uneven noise."""
 
 import numpy as np
 
@@ -38,6 +38,7 @@ def arm(*inputs):
     return abs((lengths * np.exp(1j * angles)).sum(axis=0))
 
 
+#: name -> (function, inputs, noise)
 PROBLEMS = {
     "Friedman 1": (friedman, 10, 1.0),
     "Franke": (franke, 2, 0.05),
@@ -55,3 +56,26 @@ def sample(name, n, seed):
     rng = np.random.default_rng(seed)
     X, X_test = rng.random((n, d)), rng.random((3000, d))
     return X, function(*X.T) + noise * rng.standard_normal(n), X_test, function(*X_test.T)
+
+
+def spoiled(X, y, count, kind):
+    """Copies in which the first ``count`` rows are gross outliers: two-sided, one-sided, clustered or leverage."""
+    rng, points, targets = np.random.default_rng(1), X.copy(), y.copy()
+    errors = y.std() * rng.uniform(3, 6, count)
+    if kind == "clustered":
+        points[:count] = 0.6 + 0.1 * rng.random((count, X.shape[1]))
+        targets[:count] = y.mean() + 5 * y.std() + 0.05 * errors
+    elif kind == "leverage":
+        points[:count, 0] = rng.uniform(3, 4, count)
+        targets[:count] = y.mean() - errors
+    else:
+        targets[:count] += errors * (rng.choice([-1, 1], count) if kind == "two-sided" else 1)
+    return points, targets
+
+
+def crash(n, seed):
+    """Times and accelerations shaped like the motorcycle data: quiet until the impact at 15 ms, then noisy."""
+    rng = np.random.default_rng(seed)
+    t = rng.uniform(2, 58, n)
+    pulse = 40 * np.exp(-(((t - 31) / 3.5) ** 2)) - 120 * np.exp(-(((t - 21) / 3.5) ** 2))
+    return t, pulse + np.where(t < 15, 2, 25) * rng.standard_normal(n)

@@ -34,8 +34,8 @@ def fit_classifier(
 ) -> Classifier:
     """Learn class probabilities from scattered rows.
 
-    The start is plain softmax on the inputs, which ``n_wavelons=0`` returns. Each class in turn then grows a
-    swarm against the others as they stand, and held-out rows decide how much of each goes into the logits.
+    The start is plain softmax on the inputs, which ``n_wavelons=0`` returns. Each class then grows a
+    swarm against that start, and held-out rows decide how much of each goes into the logits.
     ``y`` holds the labels, and the other arguments are those of `fit_table`.
 
     Examples
@@ -105,17 +105,17 @@ def _grow(
 ) -> tuple[list[Swarm], Array, Array]:
     """A swarm for each class; some rows; and the logits at those rows of members that had not seen them.
 
-    With the other classes fixed, the softmax loss is a logistic loss with an offset.
+    With the other classes fixed, the softmax loss is a logistic loss with an offset. They are fixed at plain
+    softmax: in turns, the first class would take up the shapes of all, and hand its errors on to the rest.
     """
     logits, swarms = flat.copy(), []
     for k, row in enumerate(slopes):
         if k == 0 and len(slopes) == 2:
             swarms.append(Swarm([Network.affine(row)], np.ones(1), np.zeros(0, int), np.zeros(0)))
             continue
-        offsets = -np.logaddexp.reduce(np.delete(logits, k, axis=1), axis=1)
+        offsets = -np.logaddexp.reduce(np.delete(flat, k, axis=1), axis=1)
         own = replace(samples, y=truth[:, k].copy(), offsets=offsets, loss=LOGISTIC)
         swarm = fit_swarm(Network.affine(row), own, plan)
-        logits[:, k] = samples.outputs(swarm.members[0])
         logits[swarm.held_rows, k] = swarm.held_outputs - offsets[swarm.held_rows]
         swarms.append(swarm)
     return swarms, swarm.held_rows, logits[swarm.held_rows]

@@ -1,6 +1,6 @@
 """How far observations fall from a fit, learned from errors on rows that the fit had not seen."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import log
 from statistics import NormalDist
 from typing import Self
@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from ..checks import Array, as_probability
-from ._kernels import LOG_VARIANCE, VALUES
+from ._kernels import LOG_VARIANCE, SQUARED, VALUES
 from .candidates import Style
 from .growth import Fit, grow
 from .network import Network
@@ -18,6 +18,17 @@ _STYLE = Style(("bump", "step"), forms=(0.9, 0.1, 0.0, 0.0), factors=(0.0, 0.8, 
 #: The Gaussian quantiles at which the errors' own are recorded.
 _SCORES = np.linspace(0, 4, 17)
 _MOST_ROWS = 4000
+
+
+def _sketch(samples: Samples) -> Network:
+    """A start, by least squares on the logarithms. The likelihood's own slope hardly feels a quiet stretch."""
+    logs = np.log(samples.y + 1e-3)
+    center, scale = logs.mean(), 3.0
+    flat = Network.affine(np.zeros(len(samples.Z)), _STYLE.mothers)
+    fit = Fit(flat, replace(samples, y=((logs - center) / scale).round(6), loss=SQUARED)).refined(flat, 0)
+    network = grow(fit, _STYLE, log(fit.n + 1), np.random.default_rng(1), 1, len(samples.Z) + 9).network * scale
+    network.parameters[0] += log(np.mean(samples.y * np.exp(-samples.outputs(network))))
+    return network
 
 
 def fit_log_variance(Z: Array, errors: Array, weights: Array) -> Network:
@@ -30,7 +41,7 @@ def fit_log_variance(Z: Array, errors: Array, weights: Array) -> Network:
     samples = Samples(
         Z[:, :_MOST_ROWS].round(6), squares, weights.round(6), np.zeros(len(squares)), LOG_VARIANCE
     )
-    fit = Fit(Network.affine(np.zeros(len(Z)), _STYLE.mothers), samples)
+    fit = Fit(_sketch(samples), samples)
     for _ in range(3):  # the prior on the slopes loosens at each pass, if the data ask for it
         fit = fit.refined(fit.network, 5)
     network = grow(fit, _STYLE, 0.5 * log(fit.n + 1), np.random.default_rng(0), 2, len(Z) + 25).network

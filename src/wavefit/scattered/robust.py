@@ -42,7 +42,7 @@ def _spread(residuals: Array) -> float:
     return float(np.sqrt(means[half + ends.argmax()]))
 
 
-def _core(values: Array) -> tuple[float, float]:
+def _core(values: Array, majority: float) -> tuple[float, float]:
     """The mean and standard deviation, never 0, of the values that the densest half of them can reach."""
     ordered, half = np.sort(values), len(values) // 2
     first = (ordered[half:] - ordered[: len(values) - half]).argmin()
@@ -51,7 +51,7 @@ def _core(values: Array) -> tuple[float, float]:
         center, scale = standard(core, np.ones(len(core)))
         distances = abs(values - center)
         reach = _REACH * abs(scale) * (core.min() < core.max())
-        core = values[distances <= max(reach, np.quantile(distances, _MAJORITY))]
+        core = values[distances <= max(reach, np.quantile(distances, majority))]
     core = core if core.min() < core.max() else values
     return standard(core, np.ones(len(core)))
 
@@ -128,7 +128,7 @@ def screen(points: Array, y: Array, weights: Array, plan: Plan) -> Array:
     trusted = usable & ~remote
     scaling = Scaling.of(points, weights * trusted)
     samples, rows, _, _ = standardised(scaling, points, y, weights * trusted)
-    center, spread = _core(y[rows])
+    center, spread = _core(y[rows], min(_MAJORITY * usable.sum() / trusted.sum(), 0.9))
     y, rows = np.clip((y - center) / spread, -1e6, 1e6), rows[:_MOST_ROWS]
     samples = rounded(replace(samples[np.arange(len(rows))], y=y[rows]))
     jobs = [
@@ -150,10 +150,27 @@ def screen(points: Array, y: Array, weights: Array, plan: Plan) -> Array:
     return _verdict(residuals, deviations, usable, remote)
 
 
+def _across(model: Regression, points: Array, Y: Array, n_rows: int) -> Array:
+    """How far targets are from the fit, on whichever side of a nearby jump suits them better."""
+    steps = min(12 / n_rows ** (1 / model.n_inputs), 0.15) * np.diag(model.scaling.scales)
+    here = Y - model(points).reshape(Y.shape)
+    nearest = abs(here)
+    for step in steps:
+        left, right = (Y - model(points + h).reshape(Y.shape) for h in (-step, step))
+        jump = abs(left + right - 2 * here) > abs(here) / 2
+        nearest = np.where(jump, np.minimum.reduce([nearest, abs(left), abs(right)]), nearest)
+    return nearest
+
+
 def strays(model: Regression, points: Array, Y: Array, weights: Array) -> Array:
     """An (n, m) mask of the targets that lie too far from a fitted model."""
     (Z, excess), masks = model.scaling(points), []
-    for y, output, noise in zip(Y.T, model.outputs, model.noises, strict=True):
-        usable, residuals = (weights > 0) & ~np.isnan(y), (y - output.values(Z, excess)) / output.scale
-        masks.append(_verdict(residuals, np.sqrt(noise(Z)), usable, leverage_points(points, usable)))
+    for k, (y, output, noise) in enumerate(zip(Y.T, model.outputs, model.noises, strict=True)):
+        usable, sizes = (weights > 0) & ~np.isnan(y), abs((y - output.values(Z, excess)) / output.scale)
+        deviations = np.sqrt(noise(Z))
+        far = np.flatnonzero(sizes > 3 * deviations)
+        across = _across(model, points[far], Y[far], len(y))[:, k] / abs(output.scale)
+        # The noise model swells at a jump, so the usual noise is the judge there.
+        sizes[far[across < 2.5 * np.median(deviations)]] = 0.0
+        masks.append(_verdict(sizes, deviations, usable, leverage_points(points, usable)))
     return np.column_stack(masks)
