@@ -49,8 +49,10 @@ def whole_commands(folder):
         rows.append(
             (f"`{line}`", min(wall(folder, "-m", "wavefit", *line.split()) for _ in range(2)), target)
         )
-    first = wall(folder, "-m", "wavefit", *jobs[2][0].split(), NUMBA_CACHE_DIR=str(folder / "cache"))
-    rows.append((f"`{jobs[2][0]}`, compiling", first, "30"))
+    for line, _ in jobs[2:4]:
+        with tempfile.TemporaryDirectory() as cache:
+            first = wall(folder, "-m", "wavefit", *line.split(), NUMBA_CACHE_DIR=cache)
+        rows.append((f"`{line}`, compiling", first, "30"))
     note = "A new process, the better of two runs. co2.csv has 2,284 rows, t.csv 200; a.npy is 512 x 512."
     table("Whole commands", ["Command", "Seconds", "Target"], rows, note)
 

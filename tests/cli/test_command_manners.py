@@ -77,6 +77,33 @@ def test_a_full_disk_or_an_interrupt_leaves_the_old_file(wavefit, model, monkeyp
     assert len(list(Path().iterdir())) == 3
 
 
+@pytest.mark.parametrize("suffix", [".csv", ".xlsx", ".parquet", ".npy", ".png", ".tif", ".wav"])
+def test_a_write_that_fails_half_way_names_the_file_and_leaves_the_old_one(tmp_path, suffix):
+    resource = pytest.importorskip("resource")
+    path = tmp_path / f"out{suffix}"
+    path.write_text("old")
+    values = np.random.default_rng(0).integers(0, 256, (4000, 2), np.uint8 if suffix == ".png" else np.int16)
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (1000, limits[1]))
+    try:
+        with pytest.raises(OSError, match=f"Cannot write .*{path.name}"):
+            files.write_array(files.Samples(values, rate=8000, bits=16), path)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+
+
+def test_an_interrupt_inside_a_kernel_is_no_traceback(model, monkeypatch):
+    def kernel(*_):
+        try:
+            raise KeyboardInterrupt
+        except KeyboardInterrupt as interrupt:
+            raise SystemError("returned a result with an exception set") from interrupt
+
+    monkeypatch.setattr(wf.grid.GridFunction, "__call__", kernel)
+    assert main(["predict", "m.wfm", "data.csv"]) == 130
+
+
 @pytest.mark.parametrize("suffix", [".csv", ".xlsx", ".npy", ".png", ".jpg", ".tif", ".wav", ".flac"])
 def test_a_damaged_file_is_read_or_named(wavefit, capsys, suffix):
     rng, path = np.random.default_rng(0), Path(f"damaged{suffix}")

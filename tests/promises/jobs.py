@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 
 import dask.array as da
 import numpy as np
@@ -28,6 +28,7 @@ ROWS = _rng.integers(0, 120, (48, 2)).astype(float)
 TARGET = _noisy(np.sin(ROWS[:, 0] / 30) * ROWS[:, 1] / 120)
 CLASSES = np.where(np.median(TARGET) < TARGET, "high", "low")
 SAMPLE = np.rint(np.r_[_rng.normal(40, 9, 200), _rng.normal(90, 6, 100)])
+SAMPLE[SAMPLE.argmax()] += 1 - np.ptp(SAMPLE) % 2  # an odd range puts no value on the edge of a Haar bin
 DRIVE = np.repeat(_rng.integers(0, 120, 40), 4).astype(float)
 RESPONSE = _noisy(np.convolve(np.tanh(DRIVE / 40 - 1.5), 0.3 * 0.7 ** TIMES[:30])[: len(DRIVE)])
 WALK = 10.0 + np.cumsum(np.random.default_rng(0).choice([-1, 1], 2048))
@@ -129,6 +130,30 @@ ESTIMATORS = [
 ]
 OTHERS = [
     Job("smoothness", (WALK,), wf.smoothness, in_units=False, threaded=False),
+    Job(
+        "WaveletDensity-haar",
+        (SAMPLE[:, None],),
+        lambda X, **k: wf.WaveletDensity("haar", **k).fit(X),
+        lambda estimator, X: estimator.ppf(np.linspace(0.02, 0.98, 25)),
+    ),
+    Job(
+        "WaveletDensity-plane",
+        (np.c_[SAMPLE, SIGNAL[:300]],),
+        lambda X, **k: wf.WaveletDensity(**k).fit(X),
+        lambda estimator, X: estimator.sample(20, random_state=0),
+    ),
+    Job(
+        "fit-outputs",
+        (TIMES, np.c_[SIGNAL, RECORD]),
+        wf.fit,
+        lambda f, x, y: f(x),
+    ),
+    _fit("fit-weighted", UNEVEN, RECORD, method="grid", sample_weight=1 + TIMES % 3),
+    Job("denoise-poisson", (SIGNAL,), partial(wf.denoise, noise="poisson"), learns=False),
+    _formula("fit_wnn", lambda y: wf.grid.fit_wnn(y, 20).values),
+    _formula("compression_curve", lambda y: wf.grid.compression_curve(y, [50, 90])),
+    _formula("bessel_lift", lambda y: wf.grid.bessel_lift(y, 1)),
+    _formula("langevin.derivative", lambda x: wf.langevin.derivative(x, 0.5)),
     Job("dwt", (IMAGE,), wf.dwt, lambda c, y: c.array, learns=False),
     Job("idwt", (IMAGE,), lambda y, **k: wf.idwt(wf.dwt(y), **k), learns=False),
     Job(

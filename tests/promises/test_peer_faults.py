@@ -90,7 +90,8 @@ def test_the_transform_refuses_a_gap():
 def test_an_unstable_model_names_its_divergence():
     """Feedback keeps the plant y' = 1.5 y + u bounded while it is measured. In free run nothing does."""
     y = scipy.signal.lfilter([0, 1], [1, -0.3], DRIVE - 60)
-    narx = wf.NARX(1, [1], n_wavelons=0).fit(DRIVE - 60 - 1.2 * y, y)
+    with pytest.warns(UserWarning, match="unstable"):
+        narx = wf.NARX(1, [1], n_wavelons=0).fit(DRIVE - 60 - 1.2 * y, y)
     with pytest.raises(wf.narx.DivergenceError, match=r"diverged at step \d+"):
         narx.simulate(np.ones(5000), y[:2])
 

@@ -8,7 +8,6 @@ from typer import Option
 
 import wavefit as wf
 
-from ..._files import replacing
 from ...checks import Array
 from .. import files, options, wording
 from ..console import Summary, rounded, size
@@ -46,7 +45,7 @@ def run(
     values = samples.values
     blob = wf.compress(values, max_error=max_error, rmse=rmse, labels=samples.labels(), workers=workers)
     worst, typical = _errors(values, wf.decompress(blob, workers=workers, max_bytes=None))
-    with replacing(output) as draft:
+    with paths.writing(output) as draft:
         draft.write_bytes(blob)
 
     ratio = values.nbytes / len(blob)

@@ -8,7 +8,6 @@ import numpy as np
 
 import wavefit as wf
 
-from ..._files import replacing
 from ...checks import Array, as_numbers
 from ..options import Reading
 from . import codes, paths, pictures, sounds
@@ -89,7 +88,7 @@ def write_array(samples: Samples, path: Path) -> None:
 
         write_columns(samples.values, samples.tags.get("columns"), path)
         return
-    with replacing(path) as draft:
+    with paths.writing(path) as draft:
         if suffix == ".npy":
             with draft.open("wb") as file:
                 np.save(file, samples.values)

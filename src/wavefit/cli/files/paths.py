@@ -5,6 +5,8 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from ..._files import replacing
+
 PICTURES = (".png", ".jpg", ".jpeg", ".bmp")
 TIFFS = (".tif", ".tiff")
 SOUNDS = (".wav", ".flac")
@@ -53,6 +55,17 @@ def decoding(path: Path, kind: str, *others: type[BaseException]) -> Iterator[No
         if isinstance(error, MemoryError) or str(error).startswith(f"{path} has "):
             raise
         raise ValueError(f"{path} cannot be read as {kind}: {error}") from error
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[Path]:
+    """Yield a draft that takes the place of ``path`` once it is whole."""
+    try:
+        with replacing(path) as draft:
+            yield draft
+    except OSError as error:
+        reason = error.strerror or f"is the disk full? {error}"
+        raise OSError(f"Cannot write {path}: {reason.rstrip('.')}. Nothing was replaced.") from error
 
 
 def check_limit(path: Path, count: int, limit: int, things: str, remedy: str = "Split it.") -> None:

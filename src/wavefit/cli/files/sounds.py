@@ -48,4 +48,4 @@ def write_sound(samples: Samples, path: Path) -> None:
     try:
         soundfile.write(path, values, samples.rate, subtype_for(samples, path))
     except (soundfile.LibsndfileError, AssertionError) as error:  # it asserts that every frame was written
-        raise OSError(f"The sound could not be written; is the disk full? {error}") from error
+        raise OSError(str(error)) from error

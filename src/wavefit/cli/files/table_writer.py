@@ -1,6 +1,7 @@
 """Writing tables. What came from a user's file stays text, and never runs as a spreadsheet's formula."""
 
 import codecs
+import io
 import re
 import sys
 from collections.abc import Mapping
@@ -10,7 +11,6 @@ from typing import IO, cast
 import numpy as np
 import polars as pl
 
-from ..._files import replacing
 from ...checks import Array
 from . import dates, paths
 from .layout import ALIGNED
@@ -62,19 +62,19 @@ def write_table(
     if path is None:
         _write_text(frame, sys.stdout.buffer, ",", None)
         return
-    with replacing(path) as draft, draft.open("wb") as file:
+    with paths.writing(path) as draft, draft.open("wb") as file:
         if textual and not table.plain_utf8:
             file.write(codecs.BOM_UTF8)  # a program that saved it so would not otherwise expect UTF-8
         if same_text:
             _write_text(frame, file, table.separator, table.preamble)
         elif textual:
             _write_text(frame, file, "\t" if suffix in (".tsv", ".tab") else ",", None)
-        elif suffix == ".xlsx":
-            _write_workbook(frame, file)
-        elif suffix == ".npy":
-            _write_npy(frame, file, flat=frame.width == 1)
         else:
-            frame.write_parquet(file)
+            packed = io.BytesIO()  # the libraries would bury a full disk in errors of their own
+            {".xlsx": _write_workbook, ".npy": _write_npy}.get(suffix, pl.DataFrame.write_parquet)(
+                frame, packed
+            )
+            file.write(packed.getbuffer())
 
 
 def _typed(table: Table, textual: bool) -> list[pl.Series]:
@@ -172,7 +172,7 @@ def _write_workbook(frame: pl.DataFrame, file: IO[bytes]) -> None:
         sheet.autofit()
 
 
-def _write_npy(frame: pl.DataFrame, file: IO[bytes], flat: bool) -> None:
+def _write_npy(frame: pl.DataFrame, file: IO[bytes]) -> None:
     if other := [cells.name for cells in frame if not cells.dtype.is_numeric()]:
         raise ValueError(f"A .npy file holds only numbers, and column {other[0]!r} does not. Write .csv.")
-    np.save(file, frame.to_series().to_numpy() if flat else frame.to_numpy(order="c"))
+    np.save(file, frame.to_series().to_numpy() if frame.width == 1 else frame.to_numpy(order="c"))
