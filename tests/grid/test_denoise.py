@@ -161,6 +161,17 @@ def test_spikes_are_listed_and_do_no_harm(truth):
     assert np.mean(errors) < 1.4
 
 
+@pytest.mark.parametrize(
+    ("shape", "missing"),
+    [((6000,), 0.6), ((6000,), 0.8), ((6000,), 0.95), ((120, 130), 0.5), ((120, 130), 0.8)],
+)
+def test_noise_is_found_and_removed_when_most_samples_are_missing(shape, missing):
+    truth, rng = waves(shape), np.random.default_rng(0)
+    report = denoise_report(np.where(rng.random(shape) < missing, np.nan, rng.normal(truth, 0.3)), fill=True)
+    assert report.summary()["sigma"] == pytest.approx(0.3, rel=0.15)
+    assert mse(report.values, truth) < 0.3 * 0.3**2
+
+
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 def test_rounding_is_not_noise_so_a_ramp_is_continued_into_gaps_at_its_ends(dtype):
     ramp = (0.3 * np.arange(301) - 5).astype(dtype)

@@ -81,7 +81,7 @@ def test_rows_of_little_weight_count_little():
     rng = np.random.default_rng(0)
     x, sigma = rng.uniform(0, 10, 6000), np.resize([0.05, 1.0], 6000)
     y = np.sin(x) + sigma * rng.standard_normal(6000)
-    assert rmse(fit_record(x, y, sample_weight=sigma**-2)(X), np.sin(X)) < 0.015
+    assert rmse(fit_record(x, y, sample_weight=sigma**-2)(X), np.sin(X)) < 0.01
 
 
 def test_falling_coordinates_give_the_same_function():

@@ -1,4 +1,4 @@
-"""What the regressor and the classifier share."""
+"""What the estimators share."""
 
 from collections.abc import Sequence
 from numbers import Integral
@@ -14,14 +14,9 @@ from ..checks import Array, as_numbers
 _CELLS = {"dtype": np.float64, "ensure_all_finite": False}  # the engines name the place of an infinity
 
 
-class TableEstimator(BaseEstimator):
-    """An estimator of rows with missing cells, whose ``model_`` may come from the constructive engine."""
+class RowEstimator(BaseEstimator):
+    """An estimator of rows with missing cells."""
 
-    n_wavelons: Any
-    n_networks: Any
-    mothers: Sequence[str] | None
-    random_state: Any
-    workers: int | None
     model_: Any
 
     def __sklearn_tags__(self) -> Tags:
@@ -36,6 +31,16 @@ class TableEstimator(BaseEstimator):
         if any(getattr(kind, "kind", "") in ("m", "M") for kind in kinds):  # scikit-learn would drop the unit
             raise TypeError("X holds dates or durations. Convert them to numbers, in a unit of your choice.")
         return validate_data(self, as_numbers(X, "X") if np.ma.is_masked(X) else X, reset=reset, **_CELLS)
+
+
+class TableEstimator(RowEstimator):
+    """One whose ``model_`` may come from the constructive engine."""
+
+    n_wavelons: Any
+    n_networks: Any
+    mothers: Sequence[str] | None
+    random_state: Any
+    workers: int | None
 
     def _search(self) -> dict[str, Any]:
         """The keywords that steer any search."""

@@ -4,15 +4,16 @@ from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, DensityMixin
-from sklearn.utils import Tags, check_random_state
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.base import DensityMixin
+from sklearn.utils import check_random_state
+from sklearn.utils.validation import check_is_fitted
 
-from ..checks import Array, as_numbers, choose
+from ..checks import Array, choose
 from ..density import Density, fit_density, haar_density
+from ._tables import RowEstimator
 
 
-class WaveletDensity(DensityMixin, BaseEstimator):
+class WaveletDensity(DensityMixin, RowEstimator):
     """A probability density in one to three dimensions, with no bandwidth to choose.
 
     It keeps narrow peaks and jumps and is smooth elsewhere. Its methods are those of scikit-learn's
@@ -96,12 +97,3 @@ class WaveletDensity(DensityMixin, BaseEstimator):
     def _fitted(self) -> Density:
         check_is_fitted(self, "model_")
         return self.model_
-
-    def _rows(self, X: ArrayLike, reset: bool) -> Array:
-        X = as_numbers(X, "X") if np.ma.isMaskedArray(X) else X  # scikit-learn would drop the mask
-        return validate_data(self, X, reset=reset, dtype=np.float64, ensure_all_finite=False)
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
-        return tags

@@ -35,19 +35,21 @@ def measure_patches(samples: Array, vectors: Array, groups: Array, counts: Array
 
 
 @kernel
-def fit_floor(high: Array, middles: Array, quiet: Array, counts: Array, models: Array, table: Array) -> float:
+def fit_floor(
+    high: Array, middles: Array, quiet: Array, n: float, counts: Array, models: Array, table: Array
+) -> float:
     """The white part of the quiet rows' mean spectrum, or zero if the odds are that it has none.
 
-    The models are averaged by Whittle's likelihood.
+    The models are averaged by Whittle's likelihood, in which the rows count as ``n`` whole patches.
     For each model, ``table`` has the sum of its logarithms, its prior charge, its white part, and its
     power at the middle frequencies.
     """
-    power, middle, n = np.zeros(len(counts)), 0.0, len(quiet)
+    power, middle = np.zeros(len(counts)), 0.0
     for row in quiet:
-        middle += middles[row] / n
+        middle += middles[row] / len(quiet)
         for b in range(len(counts)):
-            power[b] += high[row, b] / n
-    middle *= 2 - n / len(high)  # quiet rows were chosen for being low there
+            power[b] += high[row, b] / len(quiet)
+    middle *= 2 - len(quiet) / len(high)  # quiet rows were chosen for being low there
     total, least, floors, deviances = counts.sum(), np.inf, np.zeros(len(models)), np.empty(len(models))
     for m in range(len(models)):
         for b in range(len(counts)):

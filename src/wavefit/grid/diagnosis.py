@@ -13,7 +13,7 @@ from .noise import Noise
 from .patches import Patches, sample_patches
 from .presets import preset
 from .pyramid import SHORTEST
-from .tiles import InMemory
+from .tiles import InMemory, centre
 
 FEWEST = 12  # samples, below which nothing can be told
 _ENOUGH, _MOST = 1024, 4096  # patches
@@ -28,6 +28,9 @@ def diagnose(values: Any, filled: Any, low: float, span: float, kind: str, most:
     if values.size < FEWEST or span == 0:
         return Noise(0.0)
     patches = sample_patches(values, low, span, most, filled is not values)
+    if values.ndim == 1 and patches.share < 0.25 and len(known := _known_values(values)) >= FEWEST:
+        # Too few samples are left in a patch, so close the gaps up, which loses all but the noise's size.
+        return diagnose(known, known, low, span, "poisson" if kind == "poisson" else "white", most)
     if kind == "poisson":
         return _as_counts(patches, low, span)
     rounding = max(_ROUNDING, (float(np.finfo(values.dtype).eps) * (abs(low) / span + 1)) ** 2)
@@ -53,6 +56,11 @@ def diagnose(values: Any, filled: Any, low: float, span: float, kind: str, most:
     return Noise(span * variance**0.5)
 
 
+def _known_values(values: Any) -> Array:
+    window = centre(values, 2**20)
+    return window[~np.isnan(window)]
+
+
 def _white_variance(patches: Patches) -> tuple[float, float]:
     """The floor under the spectrum of the quiet patches, and their typical level.
 
@@ -66,7 +74,8 @@ def _white_variance(patches: Patches) -> tuple[float, float]:
         return 0.0, 0.0
     quiet = order[: max(fewest, np.count_nonzero(patches.middle < 1.3 * typical))]
     quiet = quiet[patches.level[quiet] <= 4 * typical]  # a lone spike can leave the middle frequencies quiet
-    return fit_floor(patches.high, patches.middle, quiet, basis.counts, basis.models, basis.table), typical
+    n = len(quiet) * patches.share
+    return fit_floor(patches.high, patches.middle, quiet, n, basis.counts, basis.models, basis.table), typical
 
 
 def _is_tilted(patches: Patches) -> bool:

@@ -56,6 +56,7 @@ class Patches:
     means : the mean value, counted from the lowest of the data
     middle, level : the mean energy at the middle frequencies, and at all the high ones
     high : the mean energy in each bin of high frequencies
+    share : how much of a whole patch's evidence the gaps leave, on average
     """
 
     basis: Basis
@@ -65,6 +66,7 @@ class Patches:
     middle: Array
     level: Array
     high: Array
+    share: float
 
     def on_lattice(self, rows: Array) -> Array:
         """A number for each used patch, laid out on the lattice with NaN for the others."""
@@ -83,7 +85,7 @@ def sample_patches(values: Any, low: float, span: float, most: int, gaps: bool) 
         flat = _lattice(values.shape, math.prod(counts))[2]
     samples = np.subtract(values.take(flat), low, dtype=float)
     samples /= span
-    shares = _complete(samples, basis.trends) if gaps else None
+    shares, share = _complete(samples, basis.trends) if gaps else (None, 1.0)
     rows = np.zeros((len(samples), len(basis.counts) + 4))
     measure_patches(samples, basis.vectors, basis.groups, basis.counts, rows)
     if shares is not None:
@@ -91,7 +93,9 @@ def sample_patches(values: Any, low: float, span: float, most: int, gaps: bool) 
         rows[shares == 0, -1] = 1
     used = _show_noise(rows[:, -1])
     columns = rows.T.compress(used, axis=1)
-    return Patches(basis, used.reshape(counts), nodes, columns[-2], columns[0], columns[-3], columns[1:-3].T)
+    return Patches(
+        basis, used.reshape(counts), nodes, columns[-2], columns[0], columns[-3], columns[1:-3].T, share
+    )
 
 
 @lru_cache(maxsize=16)
@@ -120,21 +124,22 @@ def _lattice(
     )
 
 
-def _complete(samples: Array, trends: Array) -> Array:
-    """Put a trend into the gaps, and return the share of a whole patch's noise that each patch then has.
+def _complete(samples: Array, trends: Array) -> tuple[Array, float]:
+    """Put a trend into the gaps, and return the share of a whole patch's noise that each then has, and its mean.
 
     If most patches are whole, the others are left out: their share is zero.
     """
     known = ~np.isnan(samples)
     whole = known.all(axis=1)
     if whole.sum() >= 0.7 * known.any(axis=1).sum():
-        return whole.astype(float)
+        return whole.astype(float), float(whole.any())
     rank, size = trends.shape
     grams = (trends * known[:, None, :]) @ trends.T + 1e-12 * np.eye(rank)
     weights = np.linalg.solve(grams, trends @ np.where(known, samples, 0)[..., None])
     np.copyto(samples, (trends.T @ weights)[..., 0], where=~known)
     spare = known.sum(axis=1) - rank
-    return np.where(spare >= 3, spare / (size - rank), 0)
+    shares = np.where(spare >= 3, spare / (size - rank), 0)
+    return shares, float(shares[known.any(axis=1)].mean())
 
 
 def _show_noise(ties: Array) -> Array:

@@ -24,7 +24,7 @@ class Refill(Network):
     ----------
     filler, network : Network
     rounds : int
-        The most rounds at each scale, and with ``filler``.
+        The most rounds with ``filler``. Each scale gets a few, since more would amplify the noise.
     """
 
     filler: Network
@@ -52,7 +52,7 @@ class Refill(Network):
         rounds = min(self.rounds, 3 + max(widest - 1, 0) ** 2 + int(16 * missing.mean()))
         fine = replace(tile, level=min(tile.level, widest + 3))
         for level in range(max(widest, 1), 0, -1):
-            values = _settle(partial(_low_pass, strides, level), values, tile.values, missing, rounds)
+            values = _settle(partial(_low_pass, strides, level), values, tile.values, missing, min(rounds, 4))
 
         def filler(guess: Array) -> Array:
             guess = guess * 1.15  # gaps hold no noise, so shrink a little less
