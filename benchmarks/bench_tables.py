@@ -42,7 +42,9 @@ def clocked(call, *arguments):
 
 
 def standardised(estimator):
-    return TransformedTargetRegressor(make_pipeline(StandardScaler(), estimator), transformer=StandardScaler())
+    return TransformedTargetRegressor(
+        make_pipeline(StandardScaler(), estimator), transformer=StandardScaler()
+    )
 
 
 def boosting(loss="squared_error"):
@@ -104,7 +106,9 @@ def real_tables(full=False):
     method = "Five-fold cross-validation" + ("." if full else "; one of the folds for power and kin8nm.")
     process = "Above 500 rows the GP learns its kernel on 500 and is conditioned on at most 3,000."
     if splits:
-        accuracy("Real tables", splits, f"{method} {process} These tables were used in designing the default.")
+        accuracy(
+            "Real tables", splits, f"{method} {process} These tables were used in designing the default."
+        )
 
 
 def classes():
@@ -113,7 +117,9 @@ def classes():
         "wine": datasets.load_wine(return_X_y=True),
         "breast cancer": datasets.load_breast_cancer(return_X_y=True),
         "two moons": datasets.make_moons(600, noise=0.25, random_state=0),
-        "four shells": datasets.make_gaussian_quantiles(n_samples=1000, n_features=4, n_classes=4, random_state=0),
+        "four shells": datasets.make_gaussian_quantiles(
+            n_samples=1000, n_features=4, n_classes=4, random_state=0
+        ),
     }
     models = (
         wf.WaveletClassifier(),
@@ -124,7 +130,12 @@ def classes():
     for name, (X, y) in problems.items():
         X, X_test, y, y_test = train_test_split(X, y, test_size=0.5, random_state=0)
         rows.append((name, *(log_loss(y_test, model.fit(X, y).predict_proba(X_test)) for model in models)))
-    table("Classification", ("Log loss", "wavefit", "softmax", "boosting"), rows, "Half of the rows are held out.")
+    table(
+        "Classification",
+        ("Log loss", "wavefit", "softmax", "boosting"),
+        rows,
+        "Half of the rows are held out.",
+    )
 
 
 def outliers():
@@ -158,7 +169,7 @@ def intervals():
         theirs = coverage(mean - 1.645 * deviation, mean + 1.645 * deviation)
         rows.append((n, *np.mean(ours, axis=0), *theirs))
     header = ("Rows", "wavefit, quiet", "wavefit, noisy", "GP, quiet", "GP, noisy")
-    note = "Per cent covered by 90% intervals, on simulated crash tests: five draws, and the last one for the GP."
+    note = "Per cent covered by 90% intervals, on simulated crashes: five draws. The GP sees up to 400 rows."
     table("Intervals", header, rows, note)
 
 
@@ -218,7 +229,9 @@ def run(full=False):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(prog="python -m benchmarks.bench_tables")
-    parser.add_argument("--full", action="store_true", help="every fold, and more Gaussian processes on 3,000 rows")
+    parser.add_argument(
+        "--full", action="store_true", help="every fold, and more Gaussian processes on 3,000 rows"
+    )
     parser.add_argument("--million", action="store_true", help="only 1,000,000 x 8, with its peak memory")
     flags = parser.parse_args()
     if flags.million:

@@ -59,7 +59,7 @@ def sample(name, n, seed):
 
 
 def spoiled(X, y, count, kind):
-    """Copies in which the first ``count`` rows are gross outliers: two-sided, one-sided, clustered or leverage."""
+    """Copies in which the first ``count`` rows are outliers: two-sided, one-sided, clustered or leverage."""
     rng, points, targets = np.random.default_rng(1), X.copy(), y.copy()
     errors = y.std() * rng.uniform(3, 6, count)
     if kind == "clustered":
@@ -74,7 +74,7 @@ def spoiled(X, y, count, kind):
 
 
 def crash(n, seed):
-    """Times and accelerations shaped like the motorcycle data: quiet until the impact at 15 ms, then noisy."""
+    """Times and accelerations shaped like the motorcycle data: quiet until 15 ms, then noisy."""
     rng = np.random.default_rng(seed)
     t = rng.uniform(2, 58, n)
     pulse = 40 * np.exp(-(((t - 31) / 3.5) ** 2)) - 120 * np.exp(-(((t - 21) / 3.5) ** 2))

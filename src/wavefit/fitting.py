@@ -65,8 +65,8 @@ def fit(
     options = {"robust": robust, "workers": workers}
     if method != "constructive" and (model := _by_grid(points, targets, weights, method == "grid", options)):
         return model
-    from .scattered.regression import fit_rows  # only now, so that a grid's fit does not wait for it
     from .scattered.plan import Plan
+    from .scattered.regression import fit_rows  # only now, so that a grid's fit does not wait for it
 
     return fit_rows(points, targets, weights, Plan.of("auto", "auto", None, random_state, workers), robust)
 
@@ -94,7 +94,7 @@ def _fit_cells(coords: list[Array], index: tuple[Array, ...], targets: Array, op
     shape = tuple(map(len, coords))
     values, rows = np.full(shape + targets.shape[1:], np.nan, targets.dtype), np.zeros(shape, int)
     values[index], rows[index] = targets, np.arange(len(targets))
-    model = grid.fit_grid(values, coords, **options)
+    model: Any = grid.fit_grid(values, coords, **options)
     return replace(model, outliers=np.sort(rows.flat[model.outliers])) if len(model.outliers) else model
 
 
@@ -114,7 +114,7 @@ def _cells(points: Array, forced: bool) -> tuple[list[Array], tuple[Array, ...]]
 
 
 def _evenly_spaced(axis: Array, places: Array, most: int) -> tuple[Array, Array]:
-    """The axis with its missing steps put in, or an empty one if it is uneven. Calendar months count as even."""
+    """The axis with its missing steps put in, or an empty one if it is uneven. Calendar months are even."""
     steps = np.diff(axis) / np.quantile(np.diff(axis), 0.25, method="lower")
     whole = np.round(steps)
     if whole.min() < 1 or whole.sum() >= most or (abs(steps - whole) > 0.15).any():

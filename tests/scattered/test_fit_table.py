@@ -117,6 +117,21 @@ def test_a_quarter_of_outliers_is_set_aside(kind):
     assert rmse(f) < 0.03
 
 
+def test_rows_beside_a_jump_are_not_outliers():
+    rng = np.random.default_rng(7)
+    points = rng.random((400, 2))
+    targets = np.sin(6 * points[:, 0]) + (np.hypot(*points.T) < 0.8) + 0.05 * rng.normal(size=400)
+    assert len(wf.fit(points, targets, robust=True).outliers) <= 1
+
+
+def test_a_short_record_shows_its_quiet_stretch():
+    for seed in range(5):
+        rng = np.random.default_rng(seed)
+        t = rng.random(130)
+        f = wf.fit(t, np.sin(5 * t) + np.where(t < 0.25, 0.02, 0.3) * rng.normal(size=130))
+        assert np.ptp(f.interval(0.7)) > 4 * np.ptp(f.interval(0.1))
+
+
 def test_intervals_follow_uneven_noise():
     def record(n, seed):
         rng = np.random.default_rng(seed)
@@ -167,6 +182,8 @@ def test_probabilities_are_calibrated():
         ((X, y[1:]), {}, "300 rows but y has 299"),
         ((np.where(X[7, 2] == X, np.inf, X), y), {}, r"X\[7, 2\] is infinite"),
         ((X[:1], y[:1]), {}, "Too few rows"),
+        ((X * np.nan, y), {}, "X holds no number"),
+        ((X.T, y[:5]), {}, "300 columns, and a fit takes at most 256"),
         ((X, y), {"sample_weight": -np.ones(300)}, r"sample_weight\[0\] is negative"),
         ((X, y), {"method": "best"}, "Unknown method"),
         ((X, y), {"method": "grid"}, "lie on a grid"),

@@ -9,8 +9,8 @@ from sklearn.utils import Tags
 
 from ..checks import Array, choose
 from ..fitting import Method, fit
-from ..scattered.regression import fit_table
 from ..scattered.plan import Size
+from ..scattered.regression import fit_table
 from ._tables import TableEstimator
 
 

@@ -35,7 +35,7 @@ def exp(x: float) -> float:
     total = 0.0
     for coefficient in _EXP_SERIES:
         total = total * rest + coefficient
-    return (x > -80.0) * total * _from_bits((np.int64(np.int32(k)) + 1023) << 52)
+    return (x > -80.0) * total * _from_bits((np.int64(np.int32(k)) + 1023) << 52)  # type: ignore[call-arg]
 
 
 def tanh(x: float) -> float:

@@ -43,7 +43,7 @@ def _factor(
         else:
             p, q = (c, q) if i == 0 else (p, c)
         row += 1
-    apply_mother(address, values, slopes, p, q, n, sloped)
+    apply_mother(address, values, slopes, p, q, n, sloped)  # type: ignore[call-arg]
     return row
 
 
@@ -98,7 +98,7 @@ def sweep(table: Any, Z: Array, first: int, n: int, mode: int, out: Array, offse
             for row in range(head + 1, end if mode >= JACOBIAN else 0):
                 role, i, j = layout[row, 0], layout[row, 1], layout[row, 2]
                 if role == SHIFT:
-                    factor, start, i = factor + 1, row, _ZERO
+                    factor, start, i = factor + 1, np.int64(row), _ZERO
                     _product(values, count, factor, m, above)
                     _put(weight, above, Z, a, b, at, m, rest, _NO)
                     for t in range(uint64(m)):
@@ -137,7 +137,7 @@ def value_at(table: Any, z: Array, scratch: Array) -> float:
             p, q = (c, q) if i == 0 else (p, c)
         if row + 1 == len(layout) or layout[row + 1, 0] < TERM:
             scratch[0] = u
-            apply_mother(address, scratch, scratch, p, q, 1, False)
+            apply_mother(address, scratch, scratch, p, q, 1, False)  # type: ignore[call-arg]
             product *= scratch[0]
     return total + product
 

@@ -12,9 +12,9 @@ from ._kernels import LOGISTIC
 from .intake import as_table, require_rows
 from .models import Classifier, Output, importances, softmax
 from .network import Network
+from .plan import Plan, Size
 from .refinement import Samples, levenberg_marquardt, products
 from .rows import Scaling, standardised
-from .plan import Plan, Size
 from .swarm import Swarm, fit_swarm
 
 #: Ridges on standardised inputs: of plain softmax (scikit-learn's C = 100), and of the swarms' start.
@@ -47,7 +47,7 @@ def fit_classifier(
     plan = Plan.of(n_wavelons, n_networks, mothers, random_state, workers)
     classes, codes = _encode(y)
     points, weights = as_table(X, len(codes), sample_weight)
-    require_rows(np.count_nonzero(weights))
+    require_rows(int(np.count_nonzero(weights)))
     if len(np.unique(codes[weights > 0])) < 2:
         raise ValueError("y has only one class among the rows with weight. A classifier needs two or more.")
     scaling = Scaling.of(points, weights)

@@ -119,7 +119,7 @@ class Fit:
         return _kernels.overlaps(candidates.table, terms, self.samples.Z, self.linearised[0], count)
 
     @lazy
-    def _whitener(self) -> tuple[Array, Array]:
+    def _whitener(self) -> Array:
         """Two maps of a column's products with J and r: to its part inside J, and to its pull beyond J."""
         _, root, gradient = self.linearised
         whitener = np.zeros((len(root) + 1, len(root) + 1))

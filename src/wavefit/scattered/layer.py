@@ -74,7 +74,9 @@ class _Prior:
         self.dispersion = self._dispersion(network, 0.0)
 
     def _guesses(self, term: float) -> Array:
-        size = 1.0 if self.samples.loss == SQUARED else 10.0  # logits range further than a standardised target
+        size = (
+            1.0 if self.samples.loss == SQUARED else 10.0
+        )  # logits range further than a standardised target
         first = [0.1 * size / self.d, size * self.temper.weight, self.temper.shift, 1e6]
         return np.append(first, np.full(self.groups.max() + 1 - _INPUTS, term))
 

@@ -34,9 +34,9 @@ def box(X: ArrayLike) -> tuple[Array, Array, float]:
 def dyadic_library(
     X: ArrayLike, mothers: Sequence[str] = MIXED, *, levels: int | None = None, density: int | None = None
 ) -> Network:
-    """Tensor products of each mother at dyadic scales and shifts (Bellil et al., eq. 3; Dakhli et al., eq. 12).
+    """Products of each mother at dyadic scales and shifts (Bellil et al., eq. 3; Dakhli et al., eq. 12).
 
-    The coarsest supports are twice as wide as the data. Bumps of that size, as scaling functions, complete it.
+    The coarsest supports are twice as wide as the data. Bumps of that size serve as scaling functions.
 
     Parameters
     ----------
@@ -60,7 +60,7 @@ def dyadic_library(
     size = len(mothers) * sum((density * 2**level + 1) ** len(half) for level in range(min(levels, 64)))
     if not 0 < size * np.shape(X)[0] <= _MOST_CELLS:
         raise ValueError(
-            f"A library of {size:,} wavelons on {np.shape(X)[0]:,} rows must have 1 to {_MOST_CELLS:,} cells. "
+            f"A library of {size:,} wavelons on {np.shape(X)[0]:,} rows needs 1 to {_MOST_CELLS:,} cells. "
             "Change mothers, levels or density, or use fit_table, which needs no library."
         )
 
@@ -73,7 +73,7 @@ def dyadic_library(
 
 
 def random_network(X: ArrayLike, mother: str, n_wavelons: int, random_state: int | None = 0) -> Network:
-    """The classical start: wavelons of one mother, with random centres in the data's range and random scales."""
+    """The classical start: wavelons of one mother, with random centres among the data and random scales."""
     middle, half, spacing = box(X)
     rng, shape = np.random.default_rng(random_state), (as_count(n_wavelons, "n_wavelons"), len(half))
     supports = rng.uniform(min(NARROWEST * spacing, 1), 2, shape)

@@ -49,7 +49,8 @@ class Listing:
 
     def wavelons(self, network: Network, limit: int) -> list[str]:
         """A line for the affine part, and one for each of the first ``limit`` wavelons."""
-        affine, lines = [], []
+        affine: list[str] = []
+        lines: list[str] = []
         for rows in np.split(np.arange(len(network.layout)), network.weight_rows[1:]):
             factors = np.split(rows, np.flatnonzero(network.layout[rows, 0] == SHIFT))[1:]
             weight = self._term(network.parameters[rows[0]], *network.layout[rows[0], 1:])

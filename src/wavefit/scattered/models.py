@@ -40,6 +40,8 @@ class Output:
             raise ValueError("members must be one or more networks with the same inputs.")
         if self.shares.shape != (len(self.members),) or not ((self.shares >= 0) & (self.shares <= 1)).all():
             raise ValueError("shares must hold a number from 0 to 1 for each member.")
+        if not self.shares.any():
+            raise ValueError("shares cannot all be 0.")
         if self.trend.ndim != 1 or not np.isfinite([*self.trend, self.center, self.scale]).all():
             raise ValueError("trend must be a finite vector, and center and scale finite numbers.")
 
@@ -98,7 +100,7 @@ class _Model:
         return sum(len(member.layout) for output in self.outputs for member in output.members)
 
     def _map(self, work: Callable[[Array, Array], Any], X: ArrayLike) -> Array:
-        """``work(Z, excess)`` in blocks of rows. It puts samples along its last axis, and this along the first."""
+        """``work(Z, excess)`` in blocks of rows. Samples move from its last axis to the first."""
         points, shape = as_points(X, self.n_inputs)
         blocks = [points[at : at + _ROWS_PER_JOB] for at in range(0, len(points) or 1, _ROWS_PER_JOB)]
         parts = map_jobs(lambda block: np.moveaxis(np.asarray(work(*self.scaling(block))), -1, 0), blocks)
@@ -214,7 +216,7 @@ class Regression(_Model):
         return self._typed(both[..., 0]), self._typed(both[..., 1])
 
     def describe(self, names: Sequence[str] | None = None, limit: int = 20) -> str:
-        """The formula of each output's best network, up to ``limit`` wavelons, with ``names`` for the inputs."""
+        """The formula of each output's best network, up to ``limit`` wavelons, in the inputs' ``names``."""
         return self._describe(
             [f"y{k}" for k in range(len(self.outputs))] if self.vector else ["y"], names, limit
         )
@@ -262,7 +264,7 @@ class Classifier(_Model):
         return probabilities * (slopes - (probabilities * slopes).sum(axis=-2, keepdims=True))
 
     def describe(self, names: Sequence[str] | None = None, limit: int = 20) -> str:
-        """The formula of each class's best network, up to ``limit`` wavelons, with ``names`` for the inputs."""
+        """The formula of each class's best network, up to ``limit`` wavelons, in the inputs' ``names``."""
         return self._describe([f"logit of {name}" for name in self.classes], names, limit)
 
     def summary(self) -> dict[str, Any]:

@@ -160,7 +160,7 @@ class Network:
         return self._at(X, _kernels.GRADIENT)[..., 1:].reshape(np.shape(X))
 
     def columns(self, X: ArrayLike) -> Array:
-        """Each wavelon's output without its weight: a design matrix with a column for each of `weight_rows`."""
+        """Each wavelon's output without its weight: a matrix with a column for each of `weight_rows`."""
         return self._at(X, _kernels.COLUMNS)
 
     def jacobian(self, X: ArrayLike) -> Array:

@@ -21,12 +21,14 @@ _MOST_ROWS = 4000
 
 
 def _sketch(samples: Samples) -> Network:
-    """A start, by least squares on the logarithms. The likelihood's own slope hardly feels a quiet stretch."""
+    """A start, by least squares on the logarithms. The likelihood's slope hardly feels a quiet stretch."""
     logs = np.log(samples.y + 1e-3)
-    center, scale = logs.mean(), 3.0
+    center, scale = logs.mean(), 3.0  # about the spread of such logarithms
     flat = Network.affine(np.zeros(len(samples.Z)), _STYLE.mothers)
     fit = Fit(flat, replace(samples, y=((logs - center) / scale).round(6), loss=SQUARED)).refined(flat, 0)
-    network = grow(fit, _STYLE, log(fit.n + 1), np.random.default_rng(1), 1, len(samples.Z) + 9).network * scale
+    network = (
+        grow(fit, _STYLE, log(fit.n + 1), np.random.default_rng(1), 1, len(samples.Z) + 9).network * scale
+    )
     network.parameters[0] += log(np.mean(samples.y * np.exp(-samples.outputs(network))))
     return network
 
@@ -44,7 +46,7 @@ def fit_log_variance(Z: Array, errors: Array, weights: Array) -> Network:
     fit = Fit(_sketch(samples), samples)
     for _ in range(3):  # the prior on the slopes loosens at each pass, if the data ask for it
         fit = fit.refined(fit.network, 5)
-    network = grow(fit, _STYLE, 0.5 * log(fit.n + 1), np.random.default_rng(0), 2, len(Z) + 25).network
+    network = grow(fit, _STYLE, 0.9 * log(fit.n + 1), np.random.default_rng(0), 2, len(Z) + 25).network
     return network.with_parameters(network.parameters + log(typical) * (np.arange(len(network.layout)) == 0))
 
 

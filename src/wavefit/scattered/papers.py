@@ -128,7 +128,7 @@ def build_up(
 def _stopped(
     networks: Iterator[Network], samples: Samples, size: int | str, target: float, moved: bool
 ) -> Network:
-    """The first network with the wanted size or error, or else the best by the criterion that ``size`` names."""
+    """The first network with the wanted size or error, or else the best by the criterion ``size``."""
     n, scored = samples.weights.sum(), []
     for count, network in enumerate(networks):
         mse, p = (
@@ -150,7 +150,7 @@ def _trimmed(samples: Samples, residuals: Array, share: float) -> Samples:
 
 
 def _first_subset(samples: Samples, share: float) -> Samples:
-    """The rows nearest to the median of their neighbours. A small network would trim what it has yet to fit."""
+    """The rows nearest to the median of their neighbours. A small network would trim what it cannot fit."""
     from scipy.spatial import KDTree
 
     neighbours = KDTree(samples.Z[1:].T).query(samples.Z[1:].T, min(11, len(samples)))[1]
@@ -169,7 +169,7 @@ def _too_far(residuals: Array) -> Array:
 
 
 def _concentrated(network: Network, samples: Samples, share: float, refinement: str) -> tuple[Network, Array]:
-    """Concentration steps for eq. 14 of Dakhli et al., then a refit on all rows that agree; and those rows."""
+    """Concentration steps for eq. 14 of Dakhli et al., then a refit on the rows that agree; and those."""
     for _ in range(5):
         subset = _trimmed(samples, samples.y - samples.outputs(network), share)
         network = _trained(_solved(network, subset), subset, refinement, 20)

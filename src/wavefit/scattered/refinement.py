@@ -9,7 +9,7 @@ import numpy as np
 from ..checks import Array
 from ..mothers import get
 from . import _kernels
-from ._kernels import JACOBIAN, SQUARED, VALUES
+from ._kernels import COLUMNS, JACOBIAN, SQUARED, VALUES
 from .network import Network, extended
 from .table import SHAPE, SHIFT, owners
 
@@ -105,13 +105,18 @@ def refine(
 
 
 def descend(network: Network, samples: Samples, precisions: Array, steps: int, limits: Array) -> Network:
-    """Take steps of gradient descent, each of size 1/lambda_max of the Gauss-Newton matrix."""
+    """Take steps of gradient descent, each of size 1/lambda_max of the Gauss-Newton matrix.
+
+    Weights are those of wavelons with a mean square of 1, or the tallest mother would set the step for all.
+    """
+    units = np.ones(len(network.layout))
+    units[network.weight_rows] = ((network.sweep(samples.Z, COLUMNS) ** 2).mean(axis=1) + 1e-12) ** -0.5
     problem, parameters = samples.problem(network, precisions), network.parameters
     work = np.empty((len(parameters) + 2, _kernels.BLOCK))
     for _ in range(steps):
         system = _kernels.normal_equations(problem, parameters, JACOBIAN, work)[1]
-        largest = np.linalg.eigvalsh(system[:-1, :-1])[-1]
-        parameters = np.clip(parameters + system[-1, :-1] / largest, limits[0], limits[1])
+        largest = np.linalg.eigvalsh(system[:-1, :-1] * np.outer(units, units))[-1]
+        parameters = np.clip(parameters + units**2 * system[-1, :-1] / largest, limits[0], limits[1])
     return network.with_parameters(parameters)
 
 

@@ -13,10 +13,10 @@ from .intake import as_rows, unlabelled
 from .models import Output, Regression, importances
 from .network import Network
 from .noise import Noise
+from .plan import Plan, Size
 from .refinement import Samples
 from .robust import screen, strays
 from .rows import Scaling, standardised
-from .plan import Plan, Size
 from .swarm import Swarm, fit_swarm, plane
 
 #: Given samples of one standardised output, and the best plane through them, a swarm.

@@ -2,7 +2,7 @@
 
 A flexible network can reach any outlier, so the screen never shows it the gross ones. It starts from the
 densest half of the targets, and grows under Cauchy weights on the rows within a fixed reach of the current
-fit. It can therefore climb a peak, whose flanks lead up to it, but cannot jump to a cluster that stands apart.
+fit. So it can climb a peak, whose flanks lead up to it, but cannot jump to a cluster that stands apart.
 """
 
 from dataclasses import replace
@@ -18,9 +18,9 @@ from .growth import EXACT, Fit, advance
 from .models import Regression
 from .network import Network
 from .noise import fit_log_variance
+from .plan import Plan
 from .refinement import Samples
 from .rows import Scaling, standard, standardised
-from .plan import Plan
 from .swarm import plane, rounded
 
 #: An outlier is further from the fit than this many local standard deviations of the noise...

@@ -10,10 +10,12 @@ from .refinement import Samples
 
 #: Wavelons follow an input this far beyond its training range, as a share of that range, and then level off.
 MARGIN = 0.05
+#: Every network has a slope for each input, and a round of growth costs the square of its size.
+MOST_INPUTS = 256
 
 
 def standard(column: Array, weights: Array) -> tuple[float, float]:
-    """The mean, and the standard deviation with the sign of the skew, so that a mirrored column is the same."""
+    """The mean, and the standard deviation with the sign of the skew, so that mirroring changes nothing."""
     known = ~np.isnan(column)
     column, weights = column[known], weights[known]
     if not len(column) or column.min() == column.max():
@@ -106,6 +108,11 @@ class Scaling:
     @classmethod
     def of(cls, points: Array, weights: Array) -> Self:
         """The scaling for the rows that have weight."""
+        if points.shape[1] > MOST_INPUTS:
+            raise ValueError(
+                f"X has {points.shape[1]:,} columns, and a fit takes at most {MOST_INPUTS}. Choose those "
+                "that matter or reduce them, as scikit-learn's SelectKBest and PCA do; or is X transposed?"
+            )
         rows, weights = distinct_rows(points, np.zeros(len(points)), weights)  # the same bits in any order
         points = points[rows]
         centers, scales = np.array([standard(column, weights) for column in points.T]).T.copy()
@@ -124,7 +131,7 @@ class Scaling:
         return len(self.centers) + len(self.flagged) + len(self.warped)
 
     def __call__(self, points: Array) -> tuple[Array, Array]:
-        """The networks' inputs as `extended` gives them, kept within the margin; and (d, n) excesses over it."""
+        """The networks' inputs as `extended` gives them, within the margin; and (d, n) excesses over it."""
         ends = np.sort((self.bounds - self.centers[:, None]) / self.scales[:, None])
         margin = MARGIN * (ends[:, 1:] - ends[:, :1])
         d, Z = len(ends), np.ones((1 + self.n_features, len(points)))
@@ -166,7 +173,7 @@ def _warp(z: Array) -> tuple[float, ...]:
 def standardised(
     scaling: Scaling, points: Array, y: Array, weights: Array
 ) -> tuple[Samples, Array, float, float]:
-    """The distinct rows that have weight as samples, which rows those are, and the target's center and scale."""
+    """The distinct rows that have weight as samples, their numbers, and the target's center and scale."""
     rows, weights = distinct_rows(points, y, weights)
     center, scale = standard(y[rows], weights)
     return (

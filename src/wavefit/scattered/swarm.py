@@ -39,7 +39,7 @@ Work = Callable[[Network, Samples, int], Network]
 
 @dataclass(frozen=True)
 class Swarm:
-    """Networks to be averaged with these shares, and what they predicted for some rows before they had seen them."""
+    """Networks to be averaged with these shares, and their outputs on some rows before they saw those."""
 
     members: list[Network]
     shares: Array
@@ -53,10 +53,17 @@ def plane(samples: Samples) -> Network:
     return refine(start, samples, np.full(len(samples.Z), 1e-9 * len(samples)), 0)
 
 
-def _search(network: Network, samples: Samples, member: int, plan: Plan, rung: int, visit: int = 0) -> Network:
+def _search(
+    network: Network, samples: Samples, member: int, plan: Plan, rung: int, visit: int = 0
+) -> Network:
     """Grow one sparse member further. A rung is visited to climb (0), to weigh rows (1) and to finish (2)."""
-    style, rng = plan.styles[member % len(plan.styles)], np.random.default_rng((plan.seed, member, rung, visit))
-    if rung > 1 and network.n_inputs > 2:  # at a low charge, ripples would fit the noise and ruin the gradient
+    style, rng = (
+        plan.styles[member % len(plan.styles)],
+        np.random.default_rng((plan.seed, member, rung, visit)),
+    )
+    if (
+        rung > 1 and network.n_inputs > 2
+    ):  # at a low charge, ripples would fit the noise and ruin the gradient
         style = replace(style, ripples=False)
     fit = Fit(network, rounded(samples)).refined(network, 3)
     strength, most = RUNGS[rung]
