@@ -1,6 +1,7 @@
 """Runs on a real cluster of two worker processes, which listens on loopback only."""
 
 import os
+import platform
 
 import dask.array as da
 import joblib
@@ -14,6 +15,7 @@ from distributed import Client, LocalCluster, get_task_stream
 import wavefit as wf
 from wavefit import chunked
 from wavefit._threads import listener
+from wavefit.chunked._memory import reusing_memory
 
 
 @pytest.fixture(scope="module")
@@ -37,6 +39,26 @@ def test_a_dask_array_on_a_cluster(cluster, case):
         result = chunked.denoise(da.from_array(values, (150, 170))).compute()
     np.testing.assert_allclose(result, expected, atol=2e-5)
     assert len({task["worker"] for task in stream.data}) == 2
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="concerns glibc's allocator")
+def test_a_worker_reuses_memory_within_a_task_and_only_there(cluster):
+    def page_faults():
+        import resource
+
+        def count():
+            before = resource.getrusage(resource.RUSAGE_THREAD).ru_minflt
+            for _ in range(50):
+                np.ones(2**17), np.ones(2**17)
+            return resource.getrusage(resource.RUSAGE_THREAD).ru_minflt - before
+
+        with reusing_memory():
+            inside = count()
+        return inside, count()
+
+    with Client(cluster) as client:
+        inside, outside = client.submit(page_faults).result()
+    assert inside < outside / 5
 
 
 def test_joblib_spreads_a_swarm_over_the_cluster(cluster):

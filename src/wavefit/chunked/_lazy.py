@@ -14,6 +14,7 @@ from numpy.lib.mixins import NDArrayOperatorsMixin
 
 from ..checks import Array
 from ..grid.tiles import Box, Work
+from ._memory import reusing_memory
 from ._recipes import Cuts, Map, Read, Recipe, compute, divide, extent, requests
 
 #: A task reads and gives at most about this many values. It takes a few times their memory.
@@ -108,7 +109,8 @@ class Lazy(NDArrayOperatorsMixin):
                 for step, box in boxes.items()
                 if getattr(step, "name", None) == name
             ]
-            array = da.concatenate([array[(slice(None),) * axis + (span,)] for span in spans], axis)
+            if [0, *(span.stop for span in spans)] != [*(span.start for span in spans), array.shape[axis]]:
+                array = da.concatenate([array[(slice(None),) * axis + (span,)] for span in spans], axis)
             chunks.append(extent(spans))
         return array.rechunk(tuple(chunks), method="tasks")
 
@@ -127,8 +129,8 @@ class _Task:
         def read(name: str, part: Box) -> Array:
             return given[name] if name in given else self.stored[name][part]
 
-        # A fresh context has no listener: boxes report progress, and the tiles within them do not.
-        return contextvars.Context().run(compute, self.recipe, box, read)
+        with reusing_memory():  # a fresh context has no listener: boxes report progress, and tiles do not
+            return contextvars.Context().run(compute, self.recipe, box, read)
 
 
 def mapped(

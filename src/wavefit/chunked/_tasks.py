@@ -13,6 +13,7 @@ from distributed import as_completed, futures_of
 from .._threads import listener, tracked
 from ..checks import Array
 from ..grid.tiles import Box
+from ._memory import reusing_memory
 
 
 def locate(block_info: Any) -> Box:
@@ -25,7 +26,8 @@ def each_block(work: Callable[[Any, Box], Any], array: da.Array) -> da.Array:
 
     def task(block: Any, block_info: Any) -> Array:
         result = np.empty((1,) * ndim, object)
-        result[(0,) * ndim] = work(block, locate(block_info))
+        with reusing_memory():
+            result[(0,) * ndim] = work(block, locate(block_info))
         return result
 
     ndim = array.ndim

@@ -17,6 +17,7 @@ from ..grid.noise import Noise
 from ..grid.restoration import Settings, restore
 from ._backend import OnDask
 from ._lazy import Lazy, box_size
+from ._memory import reusing_memory
 from ._tasks import each_block, locate
 
 Axes = int | Sequence[int] | None
@@ -90,9 +91,11 @@ def estimate(
         *(_by_halo(array[i], fill, settings, backend) for i in parts(array.shape, joint)), strict=True
     )
     others = [axis for axis in range(array.ndim) if axis not in joint]
+    found = da.from_array(np.fromiter(findings, object), chunks=-1, name=False)
+    if not others:  # stacking would part each box from the task that uses it
+        return results[0], found
     stacked = da.stack(results).reshape([array.shape[axis] for axis in others + joint])
-    found = np.fromiter(findings, object)
-    return stacked.transpose(np.argsort(others + joint).tolist()), da.from_array(found, chunks=-1, name=False)
+    return stacked.transpose(np.argsort(others + joint).tolist()), found
 
 
 def _by_block(
@@ -101,7 +104,8 @@ def _by_block(
     """Channels that are small enough are denoised whole, some to each task."""
 
     def work(block: Array) -> Report:
-        return report(block, *restore_along(block, axes, settings, fill))
+        with reusing_memory():
+            return report(block, *restore_along(block, axes, settings, fill))
 
     if array.size:
         chunks = [-1 if axis in axes else "auto" for axis in range(array.ndim)]
