@@ -55,8 +55,8 @@ def measured():
             rows.append([f"{name} {part}", target, *errors, *times])
     header = ["Record", "Target", "Ours", "FROLS", "Linear ARX", "Our fit, s", "FROLS's fit, s"]
     note = (
-        f"RMSE in free run after {LEAD} measured samples, on the official test parts. FROLS is the best of up "
-        f"to 12 settings on its last quarter, and sees the first {PEER_SAMPLES:,} samples. Target: Silverbox "
+        f"RMSE in free run after {LEAD} measured samples, on the official test parts. FROLS is the best of "
+        f"12 settings on its last quarter, and sees the first {PEER_SAMPLES:,} samples. Target: Silverbox "
         "in 120 s. These records were at hand while the method was designed."
     )
     table("Measured plants", header, rows, note)
@@ -73,8 +73,8 @@ def simulated(title, cases, noise, target):
         rows.append([name, *errors, errors[0] / errors[1], times[0]])
         found[name] = (*models[:2], *test[:2])
     note = (
-        f"Free-run RMSE on a new input, in percent of the true output's standard deviation, from 2,000 samples "
-        f"with {noise:.0%} output noise. FROLS is told the delays, and we are not. Target: {target}."
+        f"Free-run RMSE on a new input, in percent of the true output's standard deviation, from 2,000 "
+        f"samples with {noise:.0%} output noise. Only FROLS is told the delays. Target: {target}."
     )
     table(title, ["Plant", "Ours", "FROLS", "Linear ARX", "Ours / FROLS", "Our fit, s"], rows, note)
     return found

@@ -57,7 +57,7 @@ LOW_ORDER = {
 
 
 def experiment(plant, seed, noise, n_inputs=1, n=2000):
-    """Random levels in [-2, 2], each held for 1 to 8 samples: the input, the noisy output and the true one."""
+    """Random levels in [-2, 2], held for 1 to 8 samples: the input, the noisy output and the true one."""
     rng = np.random.default_rng(seed)
     u = np.column_stack(
         [np.repeat(rng.uniform(-2, 2, n), rng.integers(1, 9, n))[:n] for _ in range(n_inputs)]

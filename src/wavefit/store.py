@@ -1,6 +1,6 @@
 """The model file: a fitted model's fields as JSON and plain arrays, with a version and a checksum.
 
-docs/model-format.md gives the layout. Loading builds only the classes in `KINDS`, and runs nothing from a file.
+docs/model-format.md gives the layout. Loading builds only the classes in `KINDS`, and runs no code.
 """
 
 import dataclasses

@@ -17,7 +17,11 @@ REGRESSORS = np.array([[0, 1], [0, 3], [1, 1], [2, 0], [3, 2]])
 @pytest.fixture(scope="module")
 def model():
     bump = Network.tensor("bump", np.zeros(5), [1, 9, 2, 1, 3])
-    networks = Network.affine([0, 0.5, -0.2, 0.1, 1, 0]) + bump, Network.affine([0.1, 0.3, 0, 0.4, 0, 0.7])
+    # Two shapes of one mother, a scaled factor with a product inside, and a plain product.
+    layout = [(0, 1, 4), (1, 0, 0), (2, 2, 5), (3, 0, 0), (1, 0, 0), (2, 3, 0), (3, 0, 0), (0, 4, 5)]
+    odd = Network(5, ("langevin",), np.array(layout), np.array([0.01, 0.2, 0.1, 1, -0.3, 1, 5, 0.02]))
+    first, second = Network.affine([0, 0.5, -0.2, 0.1, 1, 0]), Network.affine([0.1, 0.3, 0, 0.4, 0, 0.7])
+    networks = first + bump, second + odd
     box, outer = np.tile([-9.0, 9], (4, 1)), np.tile([0.1, 0, 0, 0.5, 0], (2, 1))
     return NARXModel(networks, REGRESSORS, CENTER, SCALE, box, outer, (0, 2), memory=0.7, dt=0.1)
 

@@ -12,7 +12,7 @@ from ..scattered.growth import EXACT
 from ..scattered.network import Network
 from . import linear
 from .regressors import average, rewired, slopes, used
-from .search import LENIENT, Search, better, blended, settled, thinned
+from .search import LARGEST_BLEND, LENIENT, Search, better, blended, settled, thinned
 from .trial import Data, SimulationFit, Trial, correlation_time, widened
 
 #: Each member's start, as a place in `linear.ORDERS` or None for the best, and the memory of its first stage.
@@ -91,7 +91,8 @@ class Equation:
         if self.doubtful and len(members) > 2:
             return replace(self, network=self._merged(members, _consensus(members, task, search)).network)
         best = better(plain, self._merged(members, trial))
-        networks = [best.network, *(members if best is not plain else [])]
+        others = [f for f in members if len(f.layout) + len(best.network.layout) <= LARGEST_BLEND]
+        networks = [best.network, *(others if best is not plain else [])]
         fits = map_jobs(lambda f: final.fit(f).refined(f, 12), networks, task.workers, "Fitting all samples")
         return replace(self, network=blended(fits, task.max_wavelons))
 

@@ -109,7 +109,7 @@ class NARX:
         return self._fitted.linearize(u, y)
 
     def report(self, u: Any, y: Any, n_initial: int = 50) -> Report:
-        """Compare the model with the linear one on new records, each run from its first ``n_initial`` outputs."""
+        """Compare the model with the linear one on new records, each run from ``n_initial`` outputs."""
         model, lead = self._fitted, as_count(n_initial, "n_initial")
         records = [r for r in as_records(u, y, None, model.n_inputs, model.n_outputs)[0] if len(r.y) > lead]
         if not records:

@@ -10,7 +10,7 @@ from ..checks import Array
 from ..scattered.rows import standard
 from .assembly import assemble, error
 from .equation import Equation, Task, find_equation
-from .linear import find_delay, unstable
+from .linear import NEAR_LAGS, find_delay, unstable
 from .model import NARXModel
 from .records import Record, long_enough, split, thinned
 from .report import Report, compare
@@ -88,7 +88,7 @@ def _pools(records: list[Array], options: Options, usual: int) -> list[Array]:
         for channel, (given, least) in enumerate(zip(options.u_lags, options.delays, strict=True), m):
             if given is None:
                 delay = find_delay(records, j, channel, least, least + min(usual // 5, LONGEST_DELAY))
-                window = np.arange(max(delay - 6, least), delay + min(reach, INPUT_LAGS) + 1)
+                window = np.arange(max(delay - NEAR_LAGS, least), delay + min(reach, INPUT_LAGS) + 1)
                 given = np.union1d(window, least + np.arange(3))
             lags.append(given)
         pools.append(np.array([(channel, lag) for channel, each in enumerate(lags) for lag in each]))

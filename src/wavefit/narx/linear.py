@@ -15,6 +15,8 @@ from .trial import Data, Trial, correlation_time
 
 #: The linear models: how many lags of the output, and of each other channel. The last has no feedback.
 ORDERS = ((1, 1), (2, 2), (3, 3), (4, 4), (6, 6), (10, 10), (20, 20), (0, 25))
+#: How many lags before the delay that was found an equation may read.
+NEAR_LAGS = 6
 
 
 def moments(records: list[Array], output: int, regressors: Array, history: int) -> Array:
@@ -47,11 +49,14 @@ def find_delay(records: list[Array], output: int, channel: int, first: int, last
         return first
     gram = moments(signals, 0, regressors, history)
     errors = [least_squares(gram, np.r_[:4, 4 + 2 * k : 10 + 2 * k])[0] for k in range(last - first + 1)]
-    return first + int(np.argmin(errors))
+    # One lag of so many always looks best, so a far one must beat the nearest clearly.
+    evidence = gram[0, 0] * np.log(np.maximum(errors, 0) + EXACT * gram[0, 0])
+    evidence[NEAR_LAGS:] += 16
+    return first + int(np.argmin(evidence))
 
 
 def arx(gram: Array, trial: Trial, n_own: int, n_others: int) -> Network:
-    """Least squares on the output's first ``n_own`` lags and each other channel's best run of ``n_others``."""
+    """Least squares on the output's first ``n_own`` lags and each other channel's best ``n_others``."""
     channels = trial.regressors[:, 0]
     rows = {channel: 1 + np.flatnonzero(channels == channel) for channel in np.unique(channels)}
     own = np.append(0, rows.pop(trial.output, np.zeros(0, int))[:n_own])

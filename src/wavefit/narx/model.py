@@ -1,8 +1,8 @@
 """A fitted dynamic system: simulation, prediction, stepping and linearisation."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import accumulate
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -29,8 +29,9 @@ class DivergenceError(ValueError):
 
     def __str__(self) -> str:
         return (
-            f"The simulation diverged at step {self.step}: the output passed {_kernels.RUNAWAY:,.0f} standard "
-            "deviations of the training data. Check the units of u and y0, or use forecast on an unstable plant."
+            f"The simulation diverged at step {self.step}: the output passed {_kernels.RUNAWAY:,.0f} "
+            "standard deviations of the training data. Check the units of u and y0, or use forecast on an "
+            "unstable plant."
         )
 
 
@@ -41,12 +42,6 @@ def warm_up(n: int, history: int, lead: int, memory: float) -> Array:
     """
     seen = np.maximum(np.arange(lead) - history + 1, 0)
     return np.append(np.minimum(seen / (seen + 1), memory), np.ones(n - lead))
-
-
-def system(networks: tuple[Network, ...], regressors: Array, limits: Array) -> tuple[Array, ...]:
-    """Networks as `_kernels.run` takes them. A row of ``limits`` is low, high, and the slopes beyond."""
-    ends = np.array([0, *accumulate(len(network.layout) for network in networks)])
-    return *sum(networks[1:], networks[0]).table, ends, np.array(regressors, dtype=np.int64), limits
 
 
 @dataclass(frozen=True, eq=False)
@@ -246,10 +241,23 @@ class NARXModel:
             "  output lags {y_lags}\n  input lags {u_lags}, delays {delays}\n  sampling interval {dt:g}"
         ).format_map(self.summary())
 
+    @cached_property
+    def _joined(self) -> tuple[Network, tuple[Array, ...]]:
+        """All networks as one, and what else `_kernels.run` takes."""
+        limits = np.column_stack([self.box[self.regressors[:, 0]], self.outer_slopes.T])
+        ends = np.cumsum([0, *(len(network.weight_rows) for network in self.networks)])
+        wiring = ends, np.array(self.regressors, np.int64, order="C"), np.array(limits, float, order="C")
+        return sum(self.networks[1:], self.networks[0]), wiring
+
+    @cached_property
+    def _units(self) -> Array:
+        return np.array([self.center, self.scale], dtype=float)
+
     @property
     def _system(self) -> tuple[Array, ...]:
-        limits = np.column_stack([self.box[self.regressors[:, 0]], self.outer_slopes.T])
-        return system(self.networks, self.regressors, np.array(limits, dtype=float, order="C"))
+        """This is not kept, as a table holds addresses that would not survive pickling."""
+        network, wiring = self._joined
+        return *network.table, *wiring
 
     def _as_start(self, u: ArrayLike, y0: ArrayLike | None) -> tuple[Array, Array]:
         m, inputs = self.n_outputs, as_channels(u, "u", self.n_inputs, gaps=False)
@@ -262,7 +270,7 @@ class NARXModel:
 
     @staticmethod
     def _as_level(values: ArrayLike, name: str, n_channels: int) -> Array:
-        level = as_floats(values, name, gaps=False, dtype=float).ravel()
+        level = as_floats(values, name, gaps=False, dtype=float).flatten()
         if len(level) != n_channels:
             raise ValueError(
                 f"{name} must be one sample of {n_channels} channel(s); got {len(level)} numbers."
@@ -332,26 +340,19 @@ class Stepper:
     """A simulation that advances one sample a call, as inside a controller. See `NARXModel.stepper`."""
 
     def __init__(self, model: NARXModel, state: Array, measured: Array, count: int):
-        self._model, self._system, self._count = model, model._system, count
+        self._model, self._count = model, count
         self._state, self._measured = state.copy(), measured.copy()
-        self._memory, self._out = np.ones(len(state)), np.empty((len(state), model.n_outputs))
+        self._out = np.empty(model.n_outputs)
 
     def step(self, u: ArrayLike) -> Any:
         """Apply the next input, and return the output at that same sample: a number, or (m,)."""
-        model, state, m = self._model, self._state, self._model.n_outputs
-        inputs = (model._as_level(u, "u", model.n_inputs) - model.center[m:]) / model.scale[m:]
-        state[:-1], self._measured[:-1] = state[1:], self._measured[1:]
-        state[-1, m:] = inputs
-        last, self._out[-1] = len(state) - 1, 0
-        if (
-            _kernels.run(self._system, state, state, self._memory, last, self._out, _kernels.NO_REGRESSORS)
-            == last
-        ):
+        model = self._model
+        plain = isinstance(u, float) and math.isfinite(u) and model.n_inputs == 1  # checked ten times sooner
+        inputs = np.array([u]) if plain else model._as_level(u, "u", model.n_inputs)
+        if not _kernels.step(model._system, self._state, self._measured, model._units, inputs, self._out):
             raise DivergenceError(self._count)
         self._count += 1
-        self._measured[-1] = state[-1]
-        outputs = model._restored(self._out[-1])
-        return outputs[0] if model.flat else outputs
+        return self._out[0] if model.flat else self._out.copy()
 
     def observe(self, y: ArrayLike) -> None:
         """Correct the state with the output that was measured at the last step."""

@@ -32,8 +32,8 @@ def as_channels(values: ArrayLike, name: str, n_channels: int | None = None, *, 
     table = array.reshape(-1, 1) if array.ndim < 2 else array
     if table.ndim > 2 or not table.shape[1] or n_channels not in (None, table.shape[1]):
         raise ValueError(
-            f"{name} must have a row for each sample and {n_channels or 'a'} column(s), one for each channel; "
-            f"its shape is {array.shape}."
+            f"{name} must have a row for each sample and {n_channels or 'a'} column(s), one for each "
+            f"channel; its shape is {array.shape}."
         )
     return table
 
@@ -83,7 +83,7 @@ def as_records(
 
 
 def long_enough(records: list[Record], lead: int) -> list[Record]:
-    """The records that go on past the ``lead`` samples that start a run. The others are named in a warning."""
+    """The records that go on past the ``lead`` samples that start a run. A warning names the others."""
     kept, short = [r for r in records if len(r.y) > lead], [r for r in records if len(r.y) <= lead]
     if (usable := sum(len(r.y) - lead for r in kept)) < FEWEST_SAMPLES:
         raise ValueError(

@@ -1,6 +1,6 @@
 """Regressors: the (channel, lag) pairs that a network reads, as rows of an array.
 
-Channels count the outputs first and then the inputs. A network's input i is row i - 1, since 0 is the constant.
+Channels count the outputs first and then the inputs. A network's input i is row i - 1: 0 is the constant.
 """
 
 import numpy as np

@@ -17,7 +17,7 @@ def _rms(values: Array) -> Array:
 
 
 def fit_percent(measured: ArrayLike, simulated: ArrayLike) -> Array:
-    """100 (1 - RMSE / standard deviation) for each output, as MATLAB's ``compare`` gives it. Gaps are skipped.
+    """100 (1 - RMSE / standard deviation) for each output, as in MATLAB's ``compare``. Gaps are skipped.
 
     Examples
     --------
@@ -46,7 +46,7 @@ class Report:
     autocorrelation : (lags, m) array
         Of the residuals. Values beyond `band`, past lag 0, mean that the disturbance is not white.
     cross_correlation : (lags, m, p) array
-        Of the residuals with the earlier inputs. Values beyond `band` mean dynamics that the model has missed.
+        Of the residuals with the earlier inputs. Values beyond `band` mean dynamics that the model missed.
     """
 
     samples: Array
@@ -90,12 +90,9 @@ class Report:
         return {"n_samples": len(self.samples), **figures}
 
     def __repr__(self) -> str:
-        lines = [
-            f"  output {j + 1}: fit {fit:.1f}% (RMSE {rmse:.3g}); linear ARX {linear_fit:.1f}% (RMSE {linear_rmse:.3g})"
-            for j, (fit, rmse, linear_fit, linear_rmse) in enumerate(
-                zip(self.fit, self.rmse, self.linear_fit, self.linear_rmse, strict=True)
-            )
-        ]
+        line = "  output {}: fit {:.1f}% (RMSE {:.3g}); linear ARX {:.1f}% (RMSE {:.3g})"
+        figures = np.column_stack([self.fit, self.rmse, self.linear_fit, self.linear_rmse])
+        lines = [line.format(j, *row) for j, row in enumerate(figures, 1)]
         return "\n".join([f"Free run on {len(self.samples):,} held-out samples", *lines])
 
 

@@ -23,6 +23,8 @@ STYLE = Style(("bump", "step", "step", "ramp"), forms=(0.65, 0.3, 0.05, 0), fact
 STRICT, LENIENT = 1.1, 0.6
 #: The share of ridges that scale a regressor, as a gain that varies with the operating point does.
 SCHEDULED = 0.3
+#: The most parameters in a mean of networks. A larger one gains little, and is slow to simulate.
+LARGEST_BLEND = 180
 
 
 def ridges(fit: SimulationFit, hints: Array, rng: np.random.Generator) -> Network:
@@ -55,7 +57,7 @@ def ridges(fit: SimulationFit, hints: Array, rng: np.random.Generator) -> Networ
 
 
 def proposal(fit: SimulationFit, hints: Array, charge: float, rng: np.random.Generator) -> Network:
-    """The best of the ridges, the missing linear terms, and the present wavelons one sample earlier or later."""
+    """Add the best of the ridges, the missing linear terms, and present wavelons moved by one lag."""
     network, regressors = fit.network, fit.trial.regressors
     missing = np.setdiff1d(np.arange(network.n_inputs + 1), network.layout[network.affine_rows, 1])
     pool = ridges(fit, hints, rng) + affine(network, missing)
@@ -147,7 +149,8 @@ def blended(fits: list[SimulationFit], most: int) -> Network:
         mean = average([fit.network for fit in group])
         misfit = first.n * np.log(first.trial.error(mean) / first.n + EXACT) / first.inflation
         size = 2 * np.mean([fit.size for fit in group]) + 0.1 * len(mean.layout)
-        return misfit + size if mean.n_wavelons <= most else np.inf
+        fits_in = mean.n_wavelons <= most and len(mean.layout) <= LARGEST_BLEND
+        return misfit + size if fits_in or len(group) == 1 else np.inf
 
     groups = [(first, *others) for k in range(len(fits)) for others in combinations(fits[1:], k)]
     return average([fit.network for fit in min(groups, key=cost)])

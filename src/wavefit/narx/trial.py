@@ -13,7 +13,7 @@ from ..scattered.network import Network
 from ..scattered.refinement import Samples, products, unlimited
 from ..scattered.table import TERM
 from . import _kernels
-from .model import system, warm_up
+from .model import warm_up
 from .regressors import lagged, used
 
 #: How far beyond the training range the networks apply, as a share of that range.
@@ -48,7 +48,7 @@ class Data:
 
 @dataclass(frozen=True, eq=False)
 class Trial:
-    """Records laid end to end. The start of each is replaced by its measurements, so none leaks into the next.
+    """Records laid end to end. Each starts from its own measurements, so none leaks into the next.
 
     Attributes
     ----------
@@ -153,9 +153,8 @@ class Trial:
         """The scored errors, which are huge after a divergence. The output's simulated past goes to ``Z``."""
         (signals, regressors, limits), (loop, drive) = self._wiring, self.split(network)
         out, first = drive.sweep(self.measured, engine.VALUES).reshape(-1, 1), int(regressors[:, 1].max())
-        end = _kernels.run(
-            system((loop,), regressors, limits), signals.copy(), signals, self.memory, first, out, Z
-        )
+        system = *loop.table, np.array([0, len(loop.weight_rows)]), regressors, limits
+        end = _kernels.run(system, signals.copy(), signals, self.memory, first, out, Z)
         out[end:] = _kernels.RUNAWAY
         return (self.y - out[:, 0]) * self.scored
 
@@ -231,7 +230,7 @@ class SimulationFit(Fit):
         return self.trial.size(self.network)
 
     def _prior(self, network: Network) -> Array:
-        """The engine's prior, but on a wavelon's whole effect too, which a slow loop makes far above its weight."""
+        """The engine's prior, and one on a wavelon's whole effect, which a slow loop makes large."""
         # Neighbouring lags are nearly collinear, so even a good linear part has large coefficients.
         precisions = np.where(network.affine_rows, SLOPE_PRECISION * self.dispersion, super()._prior(network))
         wavelons = ~network.affine_rows[network.weight_rows]
