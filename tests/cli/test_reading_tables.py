@@ -331,6 +331,7 @@ def test_a_last_line_that_was_cut_short_is_remarked_on(read):
 def test_a_time_with_points_joins_its_date(read):
     table = read("Date;Time;y\n13/01/1970;18.00.00;1\n13/01/1970;19.10.12;2\n")
     assert list(values(table, "Date") - 12 * 86400) == [18 * 3600, 19 * 3600 + 612]
+    assert read("Time;y\n18.00.00;1\n19.10.12;2\n").column(0).kind == "time"
 
 
 @pytest.mark.parametrize("stamp", ["17000000000000000{:02}", "2024-01-05T10:00:00.0000000{:02}"])

@@ -164,10 +164,10 @@ class Table:
             )
 
     def _cells(self, index: int, count: int | None = None) -> pl.Series:
-        """As they came, except that a time of day 18.30.00 gets colons where it stands beside a date."""
+        """As they came, except that a time of day 18.30.00 gets colons where it is no date, or is beside one."""
         cells = self.cells.to_series(index)[:count]
         dotted = folded(self.names[index]) == "time" and _DOTTED.fullmatch(_first(cells))
-        if dotted and index and dates.is_date(self._example(index - 1)):
+        if dotted and (".00." in _first(cells) or (index and dates.is_date(self._example(index - 1)))):
             return cells.cast(pl.String).str.replace_all(".", ":", literal=True)
         return cells
 
