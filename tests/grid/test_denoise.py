@@ -148,6 +148,13 @@ def test_naming_the_noise_helps_in_pictures_and_volumes(shape, effort):
         assert gain(*case, noise=kind, effort=effort) > gain(*case, noise="white", effort=effort) + 0.3
 
 
+@pytest.mark.parametrize("photons", [4, 30, 100])
+def test_counts_are_recognised_in_a_photograph_and_white_noise_is_not_taken_for_them(photons):
+    rate, rng = photons * (pywt.data.camera() / 255 + 0.02), np.random.default_rng(0)
+    for kind, y in ("poisson", rng.poisson(rate)), ("white", rng.normal(rate, rate.mean() ** 0.5)):
+        assert denoise_report(y, effort="fast").summary()["noise"] == kind
+
+
 @pytest.mark.parametrize("truth", [HEAVISINE, 3 * waves((90, 90))])
 def test_spikes_are_listed_and_do_no_harm(truth):
     errors = []

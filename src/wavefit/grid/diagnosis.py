@@ -8,6 +8,7 @@ import numpy as np
 from ..checks import Array
 from ._noise_kernels import fit_floor, unevenness
 from .colours import measure_colour
+from .counts import as_counts, find_counts
 from .gaps import bridge
 from .noise import Noise
 from .patches import Patches, sample_patches
@@ -32,7 +33,7 @@ def diagnose(values: Any, filled: Any, low: float, span: float, kind: str, most:
         # Too few samples are left in a patch, so close the gaps up, which loses all but the noise's size.
         return diagnose(known, known, low, span, "poisson" if kind == "poisson" else "white", most)
     if kind == "poisson":
-        return _as_counts(patches, low, span)
+        return as_counts(patches, low, span)
     rounding = max(_ROUNDING, (float(np.finfo(values.dtype).eps) * (abs(low) / span + 1)) ** 2)
     if 2 * np.count_nonzero(patches.level > rounding) <= len(patches.level) * (kind != "varying"):
         return Noise(0.0)
@@ -40,7 +41,7 @@ def diagnose(values: Any, filled: Any, low: float, span: float, kind: str, most:
     logs = _uneven_logs(patches) if kind == "auto" else None
     if logs is not None and most < min(_ENOUGH, room):
         return diagnose(values, filled, low, span, kind, _ENOUGH)  # few patches may be uneven by chance
-    if logs is not None and (counts := _find_counts(patches, logs, low, span)):
+    if kind == "auto" and (counts := find_counts(patches, logs, low, span)):
         return counts
     if kind == "varying" or (logs is not None and _is_no_texture(patches, logs)):
         return _map_variances(sample_patches(values, low, span, 16 * most, filled is not values), span)
@@ -102,12 +103,10 @@ def _uneven_logs(patches: Patches) -> Array | None:
 
 def _is_no_texture(patches: Patches, logs: Array) -> bool:
     """A fine texture lifts a few patches above a shared floor, and is the less white the louder."""
-    low, typical = np.nanquantile(logs, [0.1, 0.5])
+    low, typical, high = np.nanquantile(logs, [0.1, 0.5, 0.97]) / (2 / patches.basis.counts.sum()) ** 0.5
     loud = patches.level.argsort()[-len(logs) // 4 :]
     tilt = np.median(patches.middle[loud] / patches.level[loud])
-    return bool(
-        typical - low > 2.2 * (2 / patches.basis.counts.sum()) ** 0.5 or tilt < 1.2 + len(loud) ** -0.5
-    )
+    return bool(typical - low > 2.2 or (high - typical > 4.5 and tilt < 1.2 + len(loud) ** -0.5))
 
 
 def _map_variances(patches: Patches, span: float) -> Noise:
@@ -128,34 +127,3 @@ def _map_variances(patches: Patches, span: float) -> Noise:
     variances = np.exp(logs).reshape(patches.used.shape)
     mean = float(variances.mean())
     return Noise(span * mean**0.5, "varying", variances=variances / mean, nodes=patches.nodes)
-
-
-def _find_counts(patches: Patches, logs: Array, low: float, span: float) -> Noise | None:
-    """Noise whose variance grows with the distance from a zero beyond the data, if that explains it all."""
-    white = ~np.isnan(logs)
-    means, level = patches.means[white], patches.level[white]
-    distances = np.append(0, np.geomspace(0.003, 3, 30))
-    zeros = np.concatenate([-distances, 1 + distances])
-    expected = abs(means - zeros[:, None])
-    gains = (level / expected).mean(axis=1)
-    best = np.argmin(np.log(gains) + np.log(expected).mean(axis=1))
-    ratios = level / (gains[best] * expected[best])
-    # Small counts scatter more than a Gaussian does, by their excess kurtosis.
-    kurtosis = np.mean(gains[best] / expected[best])
-    chance = 2 / patches.basis.counts.sum() + kurtosis / patches.basis.vectors.shape[1]
-    if np.minimum(ratios, 1 + 3 * chance**0.5).var() > chance * (1.2 + 4 / len(ratios) ** 0.5):
-        return None
-    gain = span * float(gains[best]) * (1 if zeros[best] <= 0 else -1)
-    return Noise(
-        span * float(level.mean()) ** 0.5, "poisson", gain=gain, zero=low + span * float(zeros[best])
-    )
-
-
-def _as_counts(patches: Patches, low: float, span: float) -> Noise:
-    """Counts from zero. Their gain is measured if there is enough to measure, and is 1 otherwise."""
-    white = patches.middle < 3 * patches.level
-    if white.sum() < 8:
-        return Noise((low + span / 2) ** 0.5, "poisson")
-    means = patches.means[white] + low / span
-    gain = float(np.mean(patches.level[white] / means))
-    return Noise(span * (gain * float(means.mean())) ** 0.5, "poisson", gain=span * gain)

@@ -125,7 +125,7 @@ def _lattice(
 
 
 def _complete(samples: Array, trends: Array) -> tuple[Array, float]:
-    """Put a trend into the gaps, and return the share of a whole patch's noise that each then has, and its mean.
+    """Put a trend into the gaps. Return the share of a whole patch's noise left in each, and its mean.
 
     If most patches are whole, the others are left out: their share is zero.
     """

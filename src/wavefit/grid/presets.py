@@ -4,6 +4,7 @@ The numbers were found by least squares on simulated signals and volumes, an ECG
 of terrain, of micrographs and of photographs other than the six of the benchmark.
 """
 
+import math
 from dataclasses import replace
 from functools import cache
 
@@ -24,7 +25,7 @@ _HAAR = {
 
 
 @cache
-def preset(effort: str, ndim: int, *, smooth: bool = False, gaps: bool = False) -> Denoiser:
+def preset(effort: str, ndim: int, *, smooth: bool = False, gaps: bool = False, bits: int = 0) -> Denoiser:
     """The denoiser for data with this many axes.
 
     Parameters
@@ -35,15 +36,22 @@ def preset(effort: str, ndim: int, *, smooth: bool = False, gaps: bool = False) 
         Admit rough wavelets, which ruin a derivative, only where they earn a clear gain.
     gaps : bool
         Refill gaps first.
+    bits : int
+        The binary logarithm of the number of samples. The more there are, the deeper a single layer must go.
     """
     if gaps:
-        denoiser = preset(effort, ndim, smooth=smooth)
+        denoiser = preset(effort, ndim, smooth=smooth, bits=bits)
         wavelet, rounds = {1: ("sym6", 24), 2: ("sym4", 12)}.get(ndim, ("db2", 12))
         filler = Layer(wavelet, _single(ndim) if ndim > 1 else replace(_single(1), weights=(0.04, 0.1)))
         return replace(denoiser, network=Refill(filler, denoiser.network, rounds if effort == "full" else 6))
     if effort == "fast":
         layer = Layer("sym4", _single(ndim)) if smooth else _HAAR[min(ndim, 3)]
-        return Denoiser(layer, {1: 8, 2: 4, 3: 2}.get(ndim, 1), 2**16, margin=0.5 if ndim < 3 else 0.75)
+        if isinstance(layer, HaarLayer):  # among more samples, noise reaches higher
+            caution = min((14 if ndim == 1 else 19) / (bits or 1), 1)
+            layer = replace(layer, weights=tuple(caution * weight for weight in layer.weights))
+        # The best Haar cell for a smooth function has a side that grows as n^(2 / (d (d + 2))).
+        level = max({1: 8, 2: 4, 3: 2}.get(ndim, 1), math.ceil(2 * bits / (ndim * (ndim + 2)) - 1.4))
+        return Denoiser(layer, level, max(2**16, 8 << level), margin=0.5 if ndim < 3 else 0.75)
     if ndim == 1:
         return Denoiser(_for_signals(smooth), level=9, tile=2**15, margin=1.5, pyramid=True)
     if ndim == 2:

@@ -56,10 +56,16 @@ def fit_rows(x: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None, settin
     rows = rows[np.argsort(x[rows], kind="stable")]
     x, samples, weights = x[rows], y[rows], weights[rows] / weights.max()
     nodes, bins = _place_nodes(x)
-    f = _fit_bins(samples, weights, nodes, bins, settings)
-    if abs(x - nodes[bins]).max() > 1e-3 * np.diff(nodes).min(initial=np.inf):
+    if abs(x - nodes[bins]).max() <= 1e-3 * np.diff(nodes).min(initial=np.inf):
+        f = _fit_bins(samples, weights, nodes, bins, settings)
+    else:
+        # Seen from node to node, a steep trend would wiggle with their spacing.
+        trend, at_nodes = _steep_trend(x, samples, nodes) if settings.noise != "poisson" else (0, 0)
+        rest = samples - trend
+        f = _fit_bins(rest, weights, nodes, bins, settings)
         # Each sample is moved to its node along the first fit, which leaves its noise as it was.
-        f = _fit_bins(samples + (f(nodes[bins]) - f(x)), weights, nodes, bins, settings)
+        f = _fit_bins(rest + (f(nodes[bins]) - f(x)), weights, nodes, bins, settings)
+        f = replace(f, values=f.values + at_nodes)
     outliers = np.flatnonzero(np.isin(bins, f.outliers))
     if len(outliers):  # of the rows that share a node, only some may be to blame
         low, high = f.interval(x[outliers], 0.99)
@@ -80,6 +86,19 @@ def _checked(x: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None) -> tup
         raise ValueError(f"sample_weight must have shape {x.shape}, one for each row; got {weights.shape}.")
     refuse(weights < 0, "sample_weight", "negative", "Weights must be 0 or more.")
     return x, y, weights
+
+
+def _steep_trend(x: Array, samples: Array, nodes: Array) -> list[Array]:
+    """At x and at the nodes, each column's least-squares trend if that explains nearly all, or else 0."""
+    places = [(at - x[0]) / (x[-1] - x[0]) for at in (x, nodes)]
+    rises = np.zeros(samples.shape[1:])
+    for column in np.ndindex(rises.shape):
+        y = samples[:, *column]
+        u, y = places[0][~np.isnan(y)], y[~np.isnan(y)]
+        if len(y) > 2 and np.ptp(u):
+            rise = np.sum((u - u.mean()) / (u.var() * len(u)) * (y - y[0]))
+            rises[column] = rise * (np.ptp(y - rise * u) < 0.1 * np.ptp(y))
+    return [np.multiply.outer(u, rises).astype(samples.dtype) for u in places]
 
 
 def _place_nodes(x: Array) -> tuple[Array, Array]:

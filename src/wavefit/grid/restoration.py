@@ -139,7 +139,8 @@ def _find_noise(values: Any, filled: Any, low: float, span: float, settings: Set
 
 
 def _run(values: Any, known: Any, noise: Noise, span: float, settings: Settings, backend: Backend) -> Any:
-    denoiser = preset(settings.effort, values.ndim, smooth=settings.smooth, gaps=known is not None)
+    bits = round(math.log2(values.size))
+    denoiser = preset(settings.effort, values.ndim, smooth=settings.smooth, gaps=known is not None, bits=bits)
     if custom := settings.network:
         refill = denoiser.network
         network = replace(refill, network=custom.network) if isinstance(refill, Refill) else custom.network
