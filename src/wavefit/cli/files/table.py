@@ -164,7 +164,7 @@ class Table:
             )
 
     def _cells(self, index: int, count: int | None = None) -> pl.Series:
-        """As they came, except that a time of day 18.30.00 gets colons where it is no date, or is beside one."""
+        """As they came, except that a time such as 18.30.00 gets colons if it is no date, or follows one."""
         cells = self.cells.to_series(index)[:count]
         dotted = folded(self.names[index]) == "time" and _DOTTED.fullmatch(_first(cells))
         if dotted and (".00." in _first(cells) or (index and dates.is_date(self._example(index - 1)))):
