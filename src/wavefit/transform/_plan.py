@@ -1,8 +1,6 @@
 """Running a transform's tables, on one thread or several."""
 
-import os
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from functools import cache, lru_cache, partial
 from math import prod
 
@@ -11,6 +9,7 @@ import numpy as np
 
 from .._threads import count_workers
 from ..checks import Array, read_only
+from ._helpers import side_by_side
 from ._kernels import run, transpose
 from ._tables import LEVEL, PANEL, SWEEP, Tables
 from .layout import Layout
@@ -97,7 +96,7 @@ def _direct(layout: Layout, dtype: np.dtype, inverse: bool, adjoint: bool) -> Pl
         work, finite = np.empty(shared + threads * private, dtype), True
         for level, most in zip(levels[:, None], item_threads, strict=True):
             job = partial(kernel, source, target, work, level, *tables, merges)
-            finite &= _side_by_side(job, min(threads, most))
+            finite &= side_by_side(job, min(threads, most))
         return finite
 
     def threaded(source: Array, workers: int | None) -> tuple[Array, bool]:
@@ -107,8 +106,9 @@ def _direct(layout: Layout, dtype: np.dtype, inverse: bool, adjoint: bool) -> Pl
         sources, targets = source.reshape(n_items, -1), target.reshape(n_items, -1)
         if n_items % threads and n_items < 4 * threads and max(item_threads) > 1:
             threads = min(threads, max(item_threads))
-            return target, all([share_levels(*item, threads) for item in zip(sources, targets, strict=True)])
-        return target, _side_by_side(partial(share_batch, sources, targets), min(threads, batch_threads))
+            finite = [share_levels(*item, threads) for item in zip(sources, targets, strict=True)]
+            return target, all(finite)
+        return target, side_by_side(partial(share_batch, sources, targets), min(threads, batch_threads))
 
     return threaded if max(batch_threads, *item_threads) > 1 else serial
 
@@ -121,18 +121,6 @@ def _count_threads(level: np.void, cost: int) -> int:
     if level["ring_length"]:  # every thread fills a ring of its own, which is wasted on only a few slabs
         most = min(most, level["slabs"] // level["ring_length"])
     return max(int(most), 1)
-
-
-def _side_by_side(job: Callable[[int, int], bool], parts: int) -> bool:
-    """Whether ``job(part, parts)`` holds for all parts, the first of which runs on this thread."""
-    others = [_helpers(os.getpid()).submit(job, part, parts) for part in range(1, parts)]
-    return all([job(0, parts), *(future.result() for future in others)])
-
-
-@cache
-def _helpers(process: int) -> ThreadPoolExecutor:
-    """Threads that stay, as starting one takes longer than many transforms. A forked child gets its own."""
-    return ThreadPoolExecutor(count_workers(None), "wavefit-transform")
 
 
 @cache
