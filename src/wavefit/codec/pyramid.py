@@ -56,7 +56,7 @@ class Scaled:
     @cached_property
     def is_patchy(self) -> bool:
         """Whether a few places hold most of the change. For Gaussian slopes this ratio is pi / 2."""
-        places = np.linspace(0, self.data.size - 2, 8191).astype(np.intp)
+        places = np.linspace(0, self.data.size - 2, min(8191, self.data.size // 2 | 1)).astype(np.intp)
         places = places[(places + 1) % self.data.shape[2] > 0]
         slopes = self.data.take(places + 1) - self.data.take(places)
         return bool(np.mean(slopes**2) > 2.5 * np.mean(abs(slopes)) ** 2)
@@ -96,8 +96,8 @@ class Pyramid:
         self.coefficients = c
         counts, coarse_size = _count_details(c), c.array[c.coarse].size
         bits, errors = _costs()
-        self.bits = (bits * counts).sum(1) + 5 * coarse_size
-        self.energy = (errors * counts).sum(1) + coarse_size * STEPS**2 / 12
+        self.bits = bits @ counts + 5 * coarse_size
+        self.energy = errors @ counts + coarse_size * STEPS**2 / 12
 
     @cached_property
     def has_fronts(self) -> bool:
