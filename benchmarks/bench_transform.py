@@ -32,7 +32,8 @@ def round_trips(x, order):
         lambda: ndwt.ilwt(theirs, ndwt.lwt(theirs, x, level=depth), level=depth),
     ]
     with warnings.catch_warnings(action="ignore"):  # PyWavelets', that a level is too deep
-        ours, serial, *peers = (seconds(call, 0.02 if x.size < 1e6 else 0.1) for call in calls)
+        rounds = [[seconds(call, 0.01 if x.size < 1e5 else 0.03) for call in calls] for _ in range(3)]
+    ours, serial, *peers = np.min(rounds, axis=0)  # taking turns spreads a busy moment over all of them
     return ours, serial, peers[0], min(peers[1:])
 
 
