@@ -1,9 +1,14 @@
+from dataclasses import replace
+from functools import partial
+from itertools import accumulate
+
 import numpy as np
 import pandas as pd
 import pytest
 from scipy.signal import lfilter
 
 import wavefit as wf
+from wavefit.narx import DivergenceError
 from wavefit.narx.trial import Data, Trial
 from wavefit.scattered import Network
 
@@ -40,11 +45,12 @@ def fitted():
     return wf.NARX(**SMALL).fit(levels(0, 400), noisy(saturating(levels(0, 400))))
 
 
+@pytest.mark.parametrize("rails", [(-np.inf, np.inf), (-1, 0.7)])
 @pytest.mark.parametrize("memory", [0, 0.6, 1])
-def test_sensitivities_match_finite_differences_across_records(memory):
+def test_sensitivities_match_finite_differences_across_records(memory, rails):
     signals = np.random.default_rng(0).normal(size=(60, 2))
     data, regressors = Data([signals[:25], signals[25:]], 3, 8), np.array([[0, 0], [1, 1], [1, 3]])
-    trial = Trial.of(data, 1, regressors).damped(memory)
+    trial = replace(Trial.of(data, 1, regressors), rails=rails).damped(memory)
     network = Network.affine([0.1, 1, 0.5, -0.3]) + Network.tensor("bump", [0, 0.3, 0], [2, 1, 3])
     nudged = [
         [trial.residuals(network.with_parameters(network.parameters + h)) for h in sign * 1e-6 * np.eye(11)]
@@ -60,6 +66,7 @@ def test_sensitivities_match_finite_differences_across_records(memory):
         (recursive, 1, 0.015),
         (lambda u: lfilter([0.5], [1, -0.6], u**2), 0, 0.01),
         (lambda u: lfilter([0, 1], [1, -1], np.tanh(2 * u)), 1, 0.08),
+        (lambda u: lfilter([0, 0, 0, 1], [1, -1], u - np.clip(u, -0.5, 0.5)), 3, 0.08),
     ],
 )
 def test_plants_and_their_delays_are_found(plant, delay, bound):
@@ -100,6 +107,32 @@ def test_a_short_slow_record_gives_a_model_that_beats_the_linear_one():
     u, new = (1 + 0.35 * np.repeat(levels(seed, 60), 5) for seed in (0, 1))
     narx = wf.NARX(y_lags=3, u_lags=3, n_networks=3).fit(u, tanks(u))
     assert miss(narx, tanks, new) < miss(narx.linear_, tanks, new) / 2
+
+
+def test_a_full_tank_stops_at_its_brim_and_the_linear_model_does_not():
+    def tank(u):
+        return np.array(list(accumulate(u[:-1], lambda y, inflow: min(0.9 * y + inflow, 3), initial=0.0)))
+
+    narx = wf.NARX(**SMALL).fit(levels(0), tank(levels(0)))
+    assert miss(narx, tank, 2 * levels(1)) < 1e-4
+    assert narx.linear_.simulate(np.full(50, 2))[-1] > 4
+    assert not narx.linearize(2).B.any()
+
+
+def test_a_linear_plant_that_settles_at_its_extremes_is_not_held_to_them():
+    u, plant = np.repeat(np.sign(levels(0, 60)), 10), partial(lfilter, [0, 0.5], [1, -0.5])
+    assert miss(wf.NARX(**SMALL).fit(u, plant(u)), plant, 3 * levels(1)) < 1e-4
+
+
+def test_a_plant_that_only_feedback_held_is_found_unstable():
+    y = lfilter([0, 1], [1, -0.3], levels(0))
+    u = levels(0) - 1.2 * y  # so y[t] = 1.5 y[t-1] + u[t-1]
+    with pytest.warns(UserWarning, match="unstable"):
+        narx = wf.NARX(**SMALL).fit(u, y)
+    assert abs(np.linalg.eigvals(narx.linearize(0, 0).A)).max() == pytest.approx(1.5, abs=1e-4)
+    np.testing.assert_allclose(narx.predict(u, y), y, atol=1e-4)
+    with pytest.raises(DivergenceError, match="step"):
+        narx.simulate(levels(1), [0])
 
 
 def test_a_gap_splits_a_record_and_is_not_stitched():

@@ -11,6 +11,7 @@ from wavefit.narx import DivergenceError, NARXModel, fit_percent
 from wavefit.scattered import Network
 
 CENTER, SCALE = np.array([10.0, -1, 0, 5]), np.array([2.0, -0.5, 1, 3])
+RAILS = np.array([[-np.inf, np.inf], [-1, np.inf]])
 REGRESSORS = np.array([[0, 1], [0, 3], [1, 1], [2, 0], [3, 2]])
 
 
@@ -23,7 +24,7 @@ def model():
     first, second = Network.affine([0, 0.5, -0.2, 0.1, 1, 0]), Network.affine([0.1, 0.3, 0, 0.4, 0, 0.7])
     networks = first + bump, second + odd
     box, outer = np.tile([-9.0, 9], (4, 1)), np.tile([0.1, 0, 0, 0.5, 0], (2, 1))
-    return NARXModel(networks, REGRESSORS, CENTER, SCALE, box, outer, (0, 2), memory=0.7, dt=0.1)
+    return NARXModel(networks, REGRESSORS, CENTER, SCALE, box, outer, (0, 2), 0.7, 0.1, rails=RAILS)
 
 
 @pytest.fixture(scope="module")
@@ -37,7 +38,8 @@ def recursion(model, u, y0):
     for t in range(len(y0), len(u)):
         z = signals[t - REGRESSORS[:, 1], REGRESSORS[:, 0]]
         inside = z.clip(-9, 9)
-        signals[t, :2] = [f(inside) for f in model.networks] + model.outer_slopes @ (z - inside)
+        free = [f(inside) for f in model.networks] + model.outer_slopes @ (z - inside)
+        signals[t, :2] = free.clip(*RAILS.T)
     return signals[:, :2] * SCALE[:2] + CENTER[:2]
 
 

@@ -73,7 +73,7 @@ def run(system: Any, state: Array, measured: Array, memory: Array, first: int, o
 
     The engine evaluates one factor on many samples. A recursion has one sample, so it takes many factors.
     """
-    layout, parameters, mothers, ends, regressors, limits = system
+    layout, parameters, mothers, ends, regressors, limits, rails = system
     m, d = out.shape[1], len(regressors)
     slots, calls, shapes = _slots(layout, parameters, len(mothers), d + 1)
     z, start = np.ones(d + 1 + len(layout)), np.ones(d + 1 + len(layout))
@@ -119,6 +119,7 @@ def run(system: Any, state: Array, measured: Array, memory: Array, first: int, o
             for k in range(ends[j], ends[j + 1]):
                 w = uint64(k)
                 total += parameters[wavelons[w, 2]] * z[wavelons[w, 0]] * z[wavelons[w, 1]]
+            total = rails[j, 0] if total < rails[j, 0] else rails[j, 1] if total > rails[j, 1] else total
             state[t, j] = out[t, j] = total
             if not abs(total) < RUNAWAY:
                 return t

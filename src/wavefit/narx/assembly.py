@@ -28,6 +28,7 @@ def assemble(equations: list[Equation], data: Data) -> NARXModel:
     model = NARXModel(
         networks, regressors, np.zeros(len(box)), np.ones(len(box)), box, np.array(outer), delays
     )
+    model = replace(model, rails=np.array([equation.task.rails for equation in equations]))
     stepwise = replace(data, ceiling=0.0)
     return min((replace(model, memory=memory) for memory in MEMORIES), key=lambda f: error(f, stepwise))
 

@@ -11,6 +11,7 @@ from ..checks import Array
 from ..scattered.growth import EXACT
 from ..scattered.network import Network
 from . import linear
+from .model import OPEN
 from .regressors import average, rewired, slopes, used
 from .search import LARGEST_BLEND, LENIENT, Search, better, blended, settled, thinned
 from .trial import Data, SimulationFit, Trial, correlation_time, widened
@@ -34,9 +35,11 @@ class Task:
     seed: int
     workers: int | None
     linear_feedback: bool = False
+    rails: tuple[float, float] = OPEN
 
     def trial(self, data: Data) -> Trial:
-        return Trial.of(data, self.output, self.regressors, self.linear_feedback)
+        trial = Trial.of(data, self.output, self.regressors)
+        return replace(trial, linear_feedback=self.linear_feedback, rails=self.rails)
 
     def search(self, hints: Array, *stream: int) -> Search:
         return Search(hints, self.max_wavelons, np.random.default_rng([self.seed, self.output, *stream]))
@@ -70,9 +73,6 @@ class Equation:
     committee: list[Member]
     doubtful: bool = False
 
-    def as_linear(self) -> Self:
-        return replace(self, network=self.linear, committee=[])
-
     def finished(self, search: Data, whole: Data) -> Self:
         """The equation after it has learned from the held-out samples too."""
         task, trial, final = self.task, self.task.trial(search), self.task.trial(whole)
@@ -84,15 +84,18 @@ class Equation:
         trial = replace(trial, focus=votes >= 0.5)
 
         def further(k: int) -> Network:
-            start, level = self.committee[k]
+            start, level = self.committee[k % len(self.committee)]
             return task.search(self.hints, 1, k).develop(trial.damped(level).fit(start), 15, 3, LENIENT)[0]
 
-        members = map_jobs(further, range(len(self.committee)), task.workers, "Refining networks")
-        if self.doubtful and len(members) > 2:
-            return replace(self, network=self._merged(members, _consensus(members, task, search)).network)
+        count = len(self.committee) * (2 if self.doubtful else 1)  # few data leave more to chance
+        members = map_jobs(further, range(count), task.workers, "Refining networks")
+        if self.doubtful and len(self.committee) > 2:
+            network = self._merged(members, _consensus(members, task, search)).network
+            if trial.error(network) < 4 * np.median([trial.error(member) for member in members]):
+                return replace(self, network=network)
         best = better(plain, self._merged(members, trial))
         others = [f for f in members if len(f.layout) + len(best.network.layout) <= LARGEST_BLEND]
-        networks = [best.network, *(others if best is not plain else [])]
+        networks = [best.network, *(others[:3] if best is not plain else [])]
         fits = map_jobs(lambda f: final.fit(f).refined(f, 12), networks, task.workers, "Fitting all samples")
         return replace(self, network=blended(fits, task.max_wavelons))
 

@@ -10,7 +10,7 @@ from ..checks import Array
 from ..scattered.rows import standard
 from .assembly import assemble, error
 from .equation import Equation, Task, find_equation
-from .linear import NEAR_LAGS, find_delay, unstable
+from .linear import NEAR_LAGS, find_delay, find_rails, unstable
 from .model import NARXModel
 from .records import Record, long_enough, split, thinned
 from .report import Report, compare
@@ -66,7 +66,7 @@ def identify(records: list[Record], options: Options) -> tuple[NARXModel, NARXMo
         )
         training, search, held, whole = (replace(d, ceiling=0.0) for d in (training, search, held, whole))
 
-    chosen, plain = _equations(pools, options, training, held)
+    chosen, plain = _equations(pools, options, training, held, search)
     drafts = [replace(assemble(each, training), center=center, scale=scale) for each in (chosen, plain)]
     search, whole = (replace(data, memory=max(drafts[0].memory, data.memory)) for data in (search, whole))
     model, linear = (
@@ -96,33 +96,31 @@ def _pools(records: list[Array], options: Options, usual: int) -> list[Array]:
 
 
 def _equations(
-    pools: list[Array], options: Options, training: Data, held: Data
+    pools: list[Array], options: Options, training: Data, held: Data, search: Data
 ) -> tuple[list[Equation], list[Equation]]:
     """The equations that run best together on the held-out data, and the linear ones that do.
 
     Each output is explained by the inputs alone, and also with the other outputs. Coupling can be far more
     exact, but equations that lean on one another may drift in free run.
     """
-    choices = []
+    choices, linears = [], []
     for j, pool in enumerate(pools):
         alone = pool[(pool[:, 0] == j) | (pool[:, 0] >= len(pools))]
-        choices.append(
-            [
-                find_equation(
-                    Task(j, regressors, options.max_wavelons, options.seed, options.workers),
-                    training,
-                    held,
-                    options.n_networks,
-                )
-                for regressors in ([alone, pool] if len(alone) < len(pool) else [alone])
-            ]
-        )
+        tasks = [
+            Task(j, regressors, 0, options.seed, options.workers)
+            for regressors in ([alone, pool] if len(alone) < len(pool) else [alone])
+        ]
+        linears.append([find_equation(task, training, held, 0) for task in tasks])
+        if options.max_wavelons:
+            rails = find_rails(search, tasks[0].trial(search))
+            tasks = [replace(task, max_wavelons=options.max_wavelons, rails=rails) for task in tasks]
+            choices.append([find_equation(task, training, held, options.n_networks) for task in tasks])
 
     def judge(equations: list[Equation]) -> float:
         return error(assemble(equations, training), held)
 
-    plain = _best([[equation.as_linear() for equation in choice] for choice in choices], judge)
-    return min(_best(choices, judge), plain, key=judge), plain
+    plain = _best(linears, judge)
+    return min(plain, _best(choices, judge) if choices else plain, key=judge), plain
 
 
 def _best(choices: list[list[Equation]], judge: Callable[[list[Equation]], float]) -> list[Equation]:

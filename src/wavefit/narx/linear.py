@@ -1,5 +1,7 @@
 """Delays, and linear models of several orders: the starting points of the search, and its yardstick."""
 
+from dataclasses import replace
+
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
@@ -9,6 +11,7 @@ from ..scattered._kernels import solve
 from ..scattered.growth import EXACT
 from ..scattered.network import Network
 from ..scattered.refinement import products
+from .model import OPEN
 from .regressors import affine, lagged, largest_pole, slopes
 from .search import MOTHERS
 from .trial import Data, Trial, correlation_time
@@ -104,3 +107,19 @@ def unstable(data: Data, trial: Trial) -> bool:
         return pole > 1e3 ** (1 / trial.n) and trial.error(network) > 1e4 * trial.n
 
     return all(runs_away(arx(gram, trial, *order)) for order in ORDERS[1:5])
+
+
+def find_rails(data: Data, trial: Trial) -> tuple[float, float]:
+    """The output's extremes, where it sticks at them and a linear model gains by stopping there."""
+    start, rails = arx(moments(data.records, trial.output, trial.regressors, data.history), trial, 2, 2), OPEN
+
+    def error(rails: tuple[float, float]) -> float:
+        railed = replace(trial, rails=rails)
+        return railed.error(output_error(start, railed)) + EXACT * trial.n
+
+    for upper, extreme in enumerate((float(trial.y.min()), float(trial.y.max()))):
+        stuck = abs(trial.y - extreme) < 1e-3 * np.ptp(trial.y)
+        other = (rails[0], extreme) if upper else (extreme, rails[1])
+        if np.count_nonzero(stuck[1:] & stuck[:-1]) > 4 + trial.n / 200 and error(other) < 0.9 * error(rails):
+            rails = other
+    return rails

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from scipy.signal import StateSpace
 
 MAX_LAG = 1000
+#: The rails of an output that has none.
+OPEN = (-math.inf, math.inf)
 
 
 class DivergenceError(ValueError):
@@ -69,6 +71,8 @@ class NARXModel:
         The sampling interval.
     flat : bool
         Whether outputs have shape (n,) and not (n, m).
+    rails : (m, 2) array, optional
+        Standardised limits that each output cannot pass, as of a full tank. They are infinite where none.
     """
 
     networks: tuple[Network, ...]
@@ -81,6 +85,7 @@ class NARXModel:
     memory: float = 0.0
     dt: float = 1.0
     flat: bool = False
+    rails: Array | None = None
 
     def __post_init__(self) -> None:
         m, channels, d = len(self.networks), self.center.size, self.regressors.size // 2
@@ -97,6 +102,8 @@ class NARXModel:
         channel, lag = self.regressors.T
         if ((channel < 0) | (channel >= channels) | (lag < (channel < m)) | (lag > MAX_LAG)).any():
             raise ValueError(f"regressors must name channels of the model, with lags up to {MAX_LAG}.")
+        if self._rails.shape != (m, 2) or not (self._rails[:, 0] < self._rails[:, 1]).all():
+            raise ValueError("rails must hold a lower and an upper limit for each output.")
         if len(self.delays) != channels - m:
             raise ValueError("delays must have an entry for each input.")
         if not (0 <= self.memory <= 1 and self.scale.all() and as_amount(self.dt, "dt")):
@@ -211,6 +218,7 @@ class NARXModel:
         row = point[None, self.regressors[:, 0]]
         gradients = np.vstack([network.gradient(self._inside(row)) for network in self.networks])
         gradients = np.where(row == self._inside(row), gradients, self.outer_slopes)
+        gradients *= (self._rails != self._values(row).T).all(axis=1, keepdims=True)
         taps[self.regressors[:, 1], :, self.regressors[:, 0]] = gradients.T
         taps *= self.scale[:m, None] / self.scale
         # The observable canonical form, whose first m states are the outputs less the direct term.
@@ -250,6 +258,10 @@ class NARXModel:
         return sum(self.networks[1:], self.networks[0]), wiring
 
     @cached_property
+    def _rails(self) -> Array:
+        return np.array([OPEN] * self.n_outputs if self.rails is None else self.rails, float, order="C")
+
+    @cached_property
     def _units(self) -> Array:
         return np.array([self.center, self.scale], dtype=float)
 
@@ -257,7 +269,7 @@ class NARXModel:
     def _system(self) -> tuple[Array, ...]:
         """This is not kept, as a table holds addresses that would not survive pickling."""
         network, wiring = self._joined
-        return *network.table, *wiring
+        return *network.table, *wiring, self._rails
 
     def _as_start(self, u: ArrayLike, y0: ArrayLike | None) -> tuple[Array, Array]:
         m, inputs = self.n_outputs, as_channels(u, "u", self.n_inputs, gaps=False)
@@ -333,7 +345,7 @@ class NARXModel:
         """f at rows of standardised regressors: (n, m)."""
         inside = self._inside(rows)
         beyond = np.einsum("nd,md->nm", rows - inside, self.outer_slopes)
-        return np.column_stack([network(inside) for network in self.networks]) + beyond
+        return (np.column_stack([network(inside) for network in self.networks]) + beyond).clip(*self._rails.T)
 
 
 class Stepper:

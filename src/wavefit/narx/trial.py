@@ -13,7 +13,7 @@ from ..scattered.network import Network
 from ..scattered.refinement import Samples, products, unlimited
 from ..scattered.table import TERM
 from . import _kernels
-from .model import warm_up
+from .model import OPEN, warm_up
 from .regressors import lagged, used
 
 #: How far beyond the training range the networks apply, as a share of that range.
@@ -62,6 +62,8 @@ class Trial:
         1 for the samples whose errors count, and 0 for the rest.
     linear_feedback : bool
         Whether wavelons are barred from reading the output's own past.
+    rails : (float, float)
+        The limits of the output.
     box : (channels, 2) array, optional
         A range to which the regressors are held.
     level : float
@@ -75,23 +77,17 @@ class Trial:
     regressors: Array
     warm: Array
     scored: Array
-    linear_feedback: bool
+    linear_feedback: bool = False
+    rails: tuple[float, float] = OPEN
     box: Array | None = None
     level: float = 1.0
     focus: Array | bool = True
 
     @classmethod
-    def of(cls, data: Data, output: int, regressors: Array, linear_feedback: bool = False) -> Self:
+    def of(cls, data: Data, output: int, regressors: Array) -> Self:
         memory = np.hstack([warm_up(len(r), data.history, data.lead, data.memory) for r in data.records])
         scored = np.hstack([np.arange(len(r)) >= data.history for r in data.records], dtype=float)
-        return cls(
-            np.vstack(data.records),
-            output,
-            regressors,
-            np.minimum(memory, data.ceiling),
-            scored,
-            linear_feedback,
-        )
+        return cls(np.vstack(data.records), output, regressors, np.minimum(memory, data.ceiling), scored)
 
     def free_part(self) -> Self:
         """The same run, scored only once it has left the measurements behind."""
@@ -153,7 +149,7 @@ class Trial:
         """The scored errors, which are huge after a divergence. The output's simulated past goes to ``Z``."""
         (signals, regressors, limits), (loop, drive) = self._wiring, self.split(network)
         out, first = drive.sweep(self.measured, engine.VALUES).reshape(-1, 1), int(regressors[:, 1].max())
-        system = *loop.table, np.array([0, len(loop.weight_rows)]), regressors, limits
+        system = *loop.table, np.array([0, len(loop.weight_rows)]), regressors, limits, np.array([self.rails])
         end = _kernels.run(system, signals.copy(), signals, self.memory, first, out, Z)
         out[end:] = _kernels.RUNAWAY
         return (self.y - out[:, 0]) * self.scored
@@ -252,6 +248,7 @@ class SimulationFit(Fit):
         """The network's slopes in its own past along the run, and their lags."""
         own = np.flatnonzero(self.trial.regressors[:, 0] == self.trial.output)
         slopes = self.trial.split(self.network)[0].sweep(self.samples.Z, engine.GRADIENT)[own + 1]
+        slopes *= self._loose
         return slopes[slopes.any(axis=1)], self.trial.regressors[own[slopes.any(axis=1)], 1]
 
     @lazy
@@ -261,7 +258,15 @@ class SimulationFit(Fit):
         feedback = (slopes * self.trial.scored).sum(axis=1) / self.n
         return bool(abs(1 - feedback.sum()) * self.n < 4 * (feedback * lags).sum())
 
+    @lazy
+    def _loose(self) -> Array:
+        """A mask of the samples at which the run is off its rails."""
+        (low, high), run = self.trial.rails, self.trial.y - self.residuals
+        return (run > low + 1e-12) & (run < high - 1e-12)
+
     def propagated(self, rows: Array) -> Array:
+        if self.trial.rails != OPEN:
+            rows *= self._loose
         _kernels.propagate(rows, *self._feedback, self.trial.memory, self.trial.scored)
         return rows
 
