@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 import pywt
+from scipy.ndimage import gaussian_filter
 from scipy.signal import lfilter
 
 import wavefit as wf
@@ -146,6 +147,12 @@ def test_naming_the_noise_helps_in_pictures_and_volumes(shape, effort):
     }
     for kind, case in cases.items():
         assert gain(*case, noise=kind, effort=effort) > gain(*case, noise="white", effort=effort) + 0.3
+
+
+def test_blurred_noise_is_recognised_on_a_smooth_picture_but_not_by_itself():
+    truth, grain = 3 * waves((200, 200)), gaussian_filter(white((200, 200)), 0.8)
+    assert gain(truth, truth + grain) > 6
+    assert mse(wf.denoise(grain), grain) < 0.02 * grain.var()
 
 
 @pytest.mark.parametrize("photons", [4, 30, 100])

@@ -17,26 +17,19 @@ _QUARTILES = np.array([0.6338, 0.9180, 1.2774])  # of the mean of that many squa
 def measure_colour(values: Any, low: float, span: float, sure: bool) -> Noise | None:
     """Noise with a variance for each band. Unless ``sure`` that there is such noise, only on clear evidence.
 
-    The evidence is a spectrum that is the same all over the data, levels off for two octaves, and accounts
+    The evidence is a spectrum that is the same all over the data, levels off, and accounts
     for little of the data's variance. A fractal's never levels off, and a texture's accounts for all.
     """
     window = centre(values, _WINDOW)
     level = min((window.size // 48).bit_length() - 1, window.ndim * (min(window.shape).bit_length() - 3))
     level = max(level // window.ndim, 0)
-    if not sure and level < 4:
+    if not sure and level < (4 if window.ndim == 1 else 3):
         return None
     window = (window.astype(float) - low) / span
     spectrum, even = _measure_bands(window, level)
     if not len(spectrum) or not spectrum.min() > 1e-26:
         return None
-    levels = spectrum[:, 1:].mean(axis=1)
-    logs = np.log(levels)
-    before, after = abs(logs[1:-2] - logs[0]), abs(logs[3:] - logs[1:-2])
-    errors = 2 * np.sqrt(2 * 2.0 ** (window.ndim * np.arange(4, len(logs) + 1)) / window.size)
-    flattens = (
-        (before > 0.45) & (after < 0.75 + errors) & (after / 2 < 0.6 * before / np.arange(1, len(before) + 1))
-    )
-    if not sure and not (flattens & np.logical_and.accumulate(even)[3:]).any():
+    if not sure and not _levels_off(np.log(spectrum[:, 1:].mean(axis=1)), even, window):
         return None
     spectrum = _without_signal(spectrum, even)
     shares = float(spectrum.shape[1]) ** -np.arange(1, len(spectrum) + 1)
@@ -44,6 +37,17 @@ def measure_colour(values: Any, low: float, span: float, sure: bool) -> Noise | 
     if not sure and window.var() < 2 * variance:
         return None
     return Noise(span * variance**0.5, "colored", spectrum / variance)
+
+
+def _levels_off(logs: Array, even: Array, window: Array) -> bool:
+    """Whether the log energies of the levels rise ever more slowly, while those still look like noise."""
+    sound = np.logical_and.accumulate(even)
+    if window.ndim > 1:  # a fractal's rise is at least ndim log 2 a level, and one octave shows that
+        return bool(((np.diff(logs)[1:] < 0.75 * window.ndim * np.log(2)) & sound[2:]).any())
+    before, after = abs(logs[1:-2] - logs[0]), abs(logs[3:] - logs[1:-2])
+    errors = 2 * np.sqrt(2.0 ** np.arange(5, len(logs) + 2) / window.size)
+    slower = after / 2 < 0.6 * before / np.arange(1, len(before) + 1)
+    return bool(((before > 0.45) & (after < 0.75 + errors) & slower & sound[3:]).any())
 
 
 def _measure_bands(window: Array, level: int) -> tuple[Array, Array]:

@@ -46,9 +46,9 @@ def diagnose(values: Any, filled: Any, low: float, span: float, kind: str, most:
     if kind == "varying" or (logs is not None and _is_no_texture(patches, logs)):
         return _map_variances(sample_patches(values, low, span, 16 * most, filled is not values), span)
     sure = kind == "colored"
-    if (sure or (kind == "auto" and _is_tilted(patches))) and (
-        found := measure_colour(filled, low, span, sure)
-    ):
+    # Guesses in many gaps would make any noise look coloured.
+    suspected = kind == "auto" and patches.share > 0.8 and _is_tilted(patches)
+    if (sure or suspected) and (found := measure_colour(filled, low, span, sure)):
         return found
     variance, level = _white_variance(patches)
     if variance < 0.8 * level and most < min(_MOST, room):
