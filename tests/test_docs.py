@@ -1,5 +1,6 @@
 """The manual's snippets run, and its links and the names of tests in it lead somewhere."""
 
+import importlib
 import re
 from pathlib import Path
 
@@ -29,3 +30,13 @@ def test_links_and_named_tests_exist(page):
     tests = "".join(path.read_text(encoding="utf-8") for path in ROOT.glob("tests/**/test_*.py"))
     for name in re.findall(r"`(test_\w+)`", text):
         assert f"def {name}(" in tests
+
+
+@pytest.mark.parametrize(
+    "module",
+    ["", ".grid", ".scattered", ".narx", ".density", ".codec", ".transform", ".nn", ".chunked", ".plot"],
+)
+def test_the_reference_lists_every_public_name(module):
+    text = (ROOT / "docs/api.md").read_text(encoding="utf-8")
+    for name in importlib.import_module(f"wavefit{module}").__all__:
+        assert re.search(rf"`(wavefit\.)?{name}[`(]", text), name
