@@ -28,6 +28,15 @@ def volume(side):
     return waves + 0.2 * da.random.default_rng(0).standard_normal(waves.shape, chunks=128, dtype=np.float32)
 
 
+def in_memory(side, workers):
+    """Seconds a sample, from one run."""
+    values = volume(side).compute()
+    wf.denoise(values[:100, :100, :100])
+    start = time.perf_counter()
+    wf.denoise(values, workers=workers)
+    return (time.perf_counter() - start) / values.size
+
+
 def stream(folder, options):
     """Seconds for the whole job, and this process's peak memory in GB."""
     wf.chunked.denoise_file(folder / "warm.zarr", folder / "out.zarr", **options)
@@ -72,8 +81,8 @@ def arrays():
 
 
 def files(gigabytes):
-    side, sample = round((gigabytes * 1e9 / 4) ** (1 / 3)), volume(256).compute()
-    memory = {k: seconds(lambda k=k: wf.denoise(sample, workers=k)) / sample.size for k in (1, 2)}
+    side = round((gigabytes * 1e9 / 4) ** (1 / 3))
+    memory = {k: in_memory(min(side, 500), k) for k in (1, 2)}
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         volume(side).to_zarr(folder / "in.zarr")
@@ -99,17 +108,18 @@ def files(gigabytes):
         ["On", "Workers", "Seconds", "ns a sample", "In memory", "Cost", "Speed-up", "Peak memory, GB"],
         rows,
         "Times include learning, and reading and writing with Zarr's default compression. "
-        "In memory is wf.denoise on 256^3 with as many threads, in ns a sample. "
+        "In memory is wf.denoise on the same volume (at most 500^3) with as many threads, in ns a sample. "
+        "The cluster's scheduler shares the cores with its workers. "
         "Targets: a cost of 1.5, a speed-up of 1.7, and 2 GB of memory for 8 GB.",
     )
 
 
-def run(gigabytes=0.5):
+def run(gigabytes=0.3):
     arrays()
     files(gigabytes)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--gigabytes", type=float, default=0.5)
+    parser.add_argument("--gigabytes", type=float, default=0.3)
     run(parser.parse_args().gigabytes)

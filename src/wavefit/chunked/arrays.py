@@ -85,8 +85,6 @@ def estimate(
     chosen, joint = as_axes(axes, array.ndim), joint_axes(array.shape, axes)
     if not array.size or math.prod(array.shape[axis] for axis in chosen) <= box_size(array.size):
         return _by_block(array, chosen, fill, settings)
-    if not joint:
-        raise ValueError(f"values has no axis long enough to denoise along; its shape is {array.shape}.")
     results, findings = zip(
         *(_by_halo(array[i], fill, settings, backend) for i in parts(array.shape, joint)), strict=True
     )
