@@ -114,12 +114,12 @@ def files(gigabytes):
     )
 
 
-def run(gigabytes=0.3):
+def run(gigabytes=0.5):
     arrays()
     files(gigabytes)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--gigabytes", type=float, default=0.3)
+    parser.add_argument("--gigabytes", type=float, default=0.5)
     run(parser.parse_args().gigabytes)
