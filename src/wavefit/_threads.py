@@ -1,15 +1,21 @@
 """Independent jobs on threads, and their progress."""
 
+import ctypes
 import os
+import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from contextvars import ContextVar
+from functools import cache
 from numbers import Integral
 from typing import TypeVar
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
+
+_present_core = ctypes.PyDLL(None).sched_getcpu if sys.platform == "linux" else None
 
 #: Whoever shows progress sets this to a function of (label, jobs done, jobs in all).
 listener: ContextVar[Callable[[str, int, int], None] | None] = ContextVar("listener", default=None)
@@ -38,8 +44,7 @@ def map_jobs(
 ) -> list[Result]:
     """Return ``work(job)`` for each job, in order.
 
-    The caller's thread works too, which saves waking one. The pool lives for one call, because one that
-    outlived it would hang in a forked child.
+    The caller's thread works too, and never waits for a helper that has not started, so jobs may nest.
     """
     waiting = deque(enumerate(jobs))
     total, threads = len(waiting), min(count_workers(workers), len(waiting))
@@ -61,13 +66,29 @@ def map_jobs(
         finally:
             waiting.clear()  # after an error, the others stop too
 
+    # Linux tends to wake a thread on its waker's core, and to move it only after a short job is over.
+    elsewhere = os.sched_getaffinity(0) - {_present_core()} if _present_core else None
+
+    def assist() -> None:
+        if elsewhere:
+            with suppress(OSError):
+                os.sched_setaffinity(0, elsewhere)
+        drain()
+
+    helpers = [_pool(os.getpid()).submit(assist) for _ in range(threads - 1)]
     quiet = listener.set(None)  # jobs within these jobs show no progress of their own
     try:
-        with ThreadPoolExecutor(threads - 1) as pool:
-            others = [pool.submit(drain) for _ in range(threads - 1)]
-            drain()
+        drain()
     finally:
         listener.reset(quiet)
-    for other in others:
-        other.result()
+        errors = [helper.exception() for helper in helpers if not helper.cancel()]
+    for error in errors:
+        if error is not None:
+            raise error
     return [results[index] for index in range(total)]
+
+
+@cache
+def _pool(process: int) -> ThreadPoolExecutor:
+    """One for each process, as a forked child has none of its parent's threads. They start on demand."""
+    return ThreadPoolExecutor(max(os.cpu_count() or 1, 32), "wavefit")

@@ -7,9 +7,8 @@ from math import prod
 import numba
 import numpy as np
 
-from .._threads import count_workers
+from .._threads import count_workers, map_jobs
 from ..checks import Array, read_only
-from ._helpers import side_by_side
 from ._kernels import run, transpose
 from ._tables import LEVEL, PANEL, SWEEP, Tables
 from .layout import Layout
@@ -96,7 +95,7 @@ def _direct(layout: Layout, dtype: np.dtype, inverse: bool, adjoint: bool) -> Pl
         work, finite = np.empty(shared + threads * private, dtype), True
         for level, most in zip(levels[:, None], item_threads, strict=True):
             job = partial(kernel, source, target, work, level, *tables, merges)
-            finite &= side_by_side(job, min(threads, most))
+            finite &= _side_by_side(job, min(threads, most))
         return finite
 
     def threaded(source: Array, workers: int | None) -> tuple[Array, bool]:
@@ -108,7 +107,7 @@ def _direct(layout: Layout, dtype: np.dtype, inverse: bool, adjoint: bool) -> Pl
             threads = min(threads, max(item_threads))
             finite = [share_levels(*item, threads) for item in zip(sources, targets, strict=True)]
             return target, all(finite)
-        return target, side_by_side(partial(share_batch, sources, targets), min(threads, batch_threads))
+        return target, _side_by_side(partial(share_batch, sources, targets), min(threads, batch_threads))
 
     return threaded if max(batch_threads, *item_threads) > 1 else serial
 
@@ -129,3 +128,8 @@ def _compiled(dtype: np.dtype) -> Callable[..., bool]:
     floats = np.empty(0, dtype)
     tables = *(np.empty(0, record) for record in (LEVEL, SWEEP, PANEL, np.int64)), floats
     return run.compile(tuple(map(numba.typeof, (read_only(floats), floats, floats, *tables, True, 0, 0))))
+
+
+def _side_by_side(job: Callable[[int, int], bool], parts: int) -> bool:
+    """Whether ``job(part, parts)`` holds for all parts, each on a thread."""
+    return job(0, 1) if parts == 1 else all(map_jobs(lambda part: job(part, parts), range(parts), parts))
