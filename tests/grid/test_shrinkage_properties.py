@@ -38,7 +38,7 @@ def on_a_frame(activation, values):
     tile = Tile(flat, flat, values.shape, 3, 0, flat[:0])
     frame = Frame("db2", 3, tile.strides())
     before, after = frame.analyze(flat), frame.analyze(flat)
-    activation.shrink(after, frame, tile)
+    activation.shrink(after, frame, tile, np.empty(0))
     return before, after, np.indices(before.shape)[1] == 0
 
 

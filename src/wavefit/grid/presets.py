@@ -25,7 +25,7 @@ _HAAR = {
 
 
 @cache
-def preset(effort: str, ndim: int, *, smooth: bool = False, gaps: bool = False, bits: int = 0) -> Denoiser:
+def preset(effort: str, ndim: int, *, smooth: bool = False, gaps: bool = False, bits: int = 16) -> Denoiser:
     """The denoiser for data with this many axes.
 
     Parameters
@@ -45,18 +45,22 @@ def preset(effort: str, ndim: int, *, smooth: bool = False, gaps: bool = False, 
         filler = Layer(wavelet, _single(ndim) if ndim > 1 else replace(_single(1), weights=(0.04, 0.1)))
         return replace(denoiser, network=Refill(filler, denoiser.network, rounds if effort == "full" else 6))
     if effort == "fast":
-        layer = Layer("sym4", _single(ndim)) if smooth else _HAAR[min(ndim, 3)]
-        if isinstance(layer, HaarLayer):  # among more samples, noise reaches higher
-            caution = min((14 if ndim == 1 else 19) / (bits or 1), 1)
-            layer = replace(layer, weights=tuple(caution * weight for weight in layer.weights))
-        # The best Haar cell for a smooth function has a side that grows as n^(2 / (d (d + 2))).
-        level = max({1: 8, 2: 4, 3: 2}.get(ndim, 1), math.ceil(2 * bits / (ndim * (ndim + 2)) - 1.4))
-        return Denoiser(layer, level, max(2**16, 8 << level), margin=0.5 if ndim < 3 else 0.75)
+        return _one_layer(ndim, smooth, bits)
     if ndim == 1:
         return Denoiser(_for_signals(smooth), level=9, tile=2**15, margin=1.5, pyramid=True)
     if ndim == 2:
         return Denoiser(_for_images(smooth), level=3, tile=2**15, margin=1.5, sample=2**13, pyramid=True)
     return Denoiser(_for_volumes(smooth), level=2, tile=2**15, margin=1.25, pyramid=True)
+
+
+def _one_layer(ndim: int, smooth: bool, bits: int) -> Denoiser:
+    haar = _HAAR[min(ndim, 3)]
+    caution = min((14 if ndim == 1 else 19) / max(bits, 1), 1)  # among more samples, noise reaches higher
+    haar = replace(haar, weights=tuple(caution * weight for weight in haar.weights))
+    # The best Haar cell for a smooth function has a side that grows as n^(2 / (d (d + 2))).
+    needed = math.ceil(2 * bits / (ndim * (ndim + 2)) - 1.4)
+    level = max(needed, {1: 8, 2: 3 if bits < 16 else 4, 3: 2}.get(ndim, 1))
+    return Denoiser(Layer("sym4", _single(ndim)) if smooth else haar, level, max(2**16, 8 << level), 0.5)
 
 
 def _single(ndim: int) -> EmpiricalBayes:

@@ -18,7 +18,7 @@ from .refill import Refill
 from .tiles import Backend, Box, survey
 
 _NOISES = dict.fromkeys(("auto", "white", "colored", "varying", "poisson"))
-_PATCHES = {"full": 1024, "fast": 160}
+_PATCHES = {"full": 1024, "fast": 128}
 _COMFORTABLE = {4: (1e-15, 1e15, 1e2), 8: (1e-140, 1e140, 1e5)}  # by item size: range, size, their ratio
 _SPIKE = 3.7  # noise levels
 
@@ -134,7 +134,8 @@ def deviation(estimate: Any, noise: Noise, backend: Backend) -> Any:
 def _find_noise(values: Any, filled: Any, low: float, span: float, settings: Settings) -> Noise:
     if settings.sigma is not None and (settings.noise in ("auto", "white") or settings.sigma == 0):
         return Noise(float(settings.sigma))
-    noise = diagnose(values, filled, low, span, settings.noise, _PATCHES[settings.effort])
+    most = min(max(_PATCHES[settings.effort], values.size >> 11), _PATCHES["full"])
+    noise = diagnose(values, filled, low, span, settings.noise, most)
     return noise if settings.sigma is None else replace(noise, sigma=float(settings.sigma))
 
 
