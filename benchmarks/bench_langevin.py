@@ -30,16 +30,31 @@ def activation():
     table("L_Q beside the printed formula in NumPy", ["Values", "Ours, µs", "NumPy, µs", "Ratio"], rows, note)
 
 
+def machine():
+    rows, batch = [], np.random.default_rng(0).random((4, 7))
+    for q in (0.5, 1):
+        for n_layers in (2, 6):
+            fast, slow = (langevin.train(batch, n_layers, q, rate) for rate in (None, 0.001))
+            steps = [sum(each.summary()["steps"]) for each in (fast, slow)]
+            rows.append([str(q), n_layers, fast.rate, *steps, steps[1] / steps[0]])
+    header = ["Q", "Layers", "1/λ_max", "Steps at that rate", "Steps at 0.001", "Ratio"]
+    table("The Langevin-Neelakanta machine", header, rows, "Four random rows of seven inputs. Target: 100x.")
+
+
 def powers():
     x = np.linspace(-1, 1, 1001)
     rows = [
         [name, *(abs(differences.power(x, p, name) - x**p).max() for p in range(1, 7))]
         for name in differences.ACTIVATIONS
     ]
-    note = "Largest error on [-1, 1], with automatic step and point. Target: 1e-3 for x^4 from tanh."
+    note = (
+        "Largest error on [-1, 1], with automatic step and point. Target: 1e-3 for x^4 from tanh. The worked "
+        f"example, 1² from exp with h = 0.5, gives {differences.power(1.0, 2, 'exp', h=0.5):.7f}."
+    )
     table("Powers from p + 1 neurons", ["Activation", *(f"p = {p}" for p in range(1, 7))], rows, note)
 
 
 def run():
     activation()
+    machine()
     powers()

@@ -1,12 +1,11 @@
 """The file format, on a model made up for the purpose."""
 
-import json
-import zlib
 from dataclasses import dataclass
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from store.layout import forge
 
 from wavefit import store
 from wavefit.checks import Array
@@ -24,16 +23,6 @@ class Toy:
 def path(tmp_path, monkeypatch):
     monkeypatch.setitem(store.KINDS, "toy", f"{__name__}:Toy")
     return tmp_path / "model.wfm"
-
-
-def forge(path, header, payload=b"", compress=False):
-    """Write a file with a right checksum, following the documented layout and not our writer."""
-    text = json.dumps(header).encode()
-    body = text + bytes(-len(text) % 8) + payload
-    body = zlib.compress(body) if compress else body
-    sizes = [(1, 2), (compress, 2), (len(text), 4), (len(body), 8), (0, 8)]
-    data = b"\x89WFM\r\n\x1a\n" + b"".join(int(n).to_bytes(size, "little") for n, size in sizes) + body
-    path.write_bytes(data + zlib.crc32(data).to_bytes(4, "little"))
 
 
 def toy_header(**fields):

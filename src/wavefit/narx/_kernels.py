@@ -110,8 +110,8 @@ def run(system: Any, state: Array, measured: Array, memory: Array, first: int, o
             total += parameters[terms[k, 3]] * z[terms[k, 1]] * z[terms[k, 2]]
             z[slot] = total
         for k in range(len(calls)):
-            factors = z[calls[k, 1] :]
-            apply_mother(mothers[calls[k, 0]], factors, z, shapes[k, 0], shapes[k, 1], calls[k, 2], False)
+            address, factors, p, q = mothers[calls[k, 0]], z[calls[k, 1] :], shapes[k, 0], shapes[k, 1]
+            apply_mother(address, factors, z, p, q, calls[k, 2], False)  # type: ignore[call-arg]
         for k in range(len(products)):
             z[products[k, 0]] *= z[products[k, 1]]
         for j in range(m):

@@ -10,9 +10,7 @@ from ..scattered.network import Network
 from .equation import Equation
 from .model import DivergenceError, NARXModel
 from .regressors import lagged, largest_pole, rewired, used
-from .trial import Data, widened
-
-MEMORIES = (0.0, 0.3, 0.5, 0.7, 0.8, 0.9, 0.95, 0.98)
+from .trial import LEVELS, Data, widened
 
 
 def assemble(equations: list[Equation], data: Data) -> NARXModel:
@@ -30,7 +28,7 @@ def assemble(equations: list[Equation], data: Data) -> NARXModel:
     )
     model = replace(model, rails=np.array([equation.task.rails for equation in equations]))
     stepwise = replace(data, ceiling=0.0)
-    return min((replace(model, memory=memory) for memory in MEMORIES), key=lambda f: error(f, stepwise))
+    return min((replace(model, memory=memory) for memory in LEVELS[:-2]), key=lambda f: error(f, stepwise))
 
 
 def error(model: NARXModel, data: Data) -> float:
