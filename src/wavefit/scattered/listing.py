@@ -16,6 +16,7 @@ def _signed(number: float, digits: int = 4) -> str:
 
 def _centred(name: str, center: float, scale: float) -> str:
     """(name - center) / scale, with enough digits in the center to place it within the scale."""
+    center *= abs(center) > 1e-12 * abs(scale)  # the rounding error of a mean that is 0
     digits = 4 + int(np.log10(max(abs(center / scale), 1)))
     return f"({name} {_signed(-center, digits)}) / {scale:.4g}"
 
