@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from wavefit import mothers
-from wavefit.scattered import Network, _kernels, levenberg_marquardt
+from wavefit.scattered import Network, levenberg_marquardt
 from wavefit.scattered.growth import Fit, _removal_costs
 from wavefit.scattered.refinement import Samples, products
 from wavefit.scattered.table import SHAPE, SHIFT, TERM, WEIGHT
@@ -29,7 +29,6 @@ def test_the_table_means_what_it_says():
     wavelon = mothers.get("step")(0.2 + 2 * a - b * b) * mothers.get("beta1")(0.1 + 0.7 * b, 4.0, 6.0)
     expected = 0.3 - a + 0.7 * a * b + 1.5 * b * wavelon
     np.testing.assert_allclose(NETWORK(X), expected, atol=1e-13)
-    assert _kernels.value_at(NETWORK.table, np.append(1, X[0]), np.zeros(1)) == pytest.approx(expected[0])
 
 
 def test_derivatives_match_differences():

@@ -119,29 +119,6 @@ def sweep(table: Any, Z: Array, first: int, n: int, mode: int, out: Array, offse
             head, wavelon = end, wavelon + 1
 
 
-@kernel
-def value_at(table: Any, z: Array, scratch: Array) -> float:
-    """A network's output at one point, for other kernels. ``z[0]`` is 1, and ``scratch`` holds one number."""
-    layout, parameters, mothers = table
-    total, product, address, u, p, q = 0.0, 0.0, 0, 0.0, 0.0, 0.0
-    for row in range(len(layout)):
-        role, i, j, c = layout[row, 0], layout[row, 1], layout[row, 2], parameters[row]
-        if role == WEIGHT:
-            total, product = total + product, c * z[i] * z[j]
-            continue
-        if role == SHIFT:
-            address, u = mothers[i], c
-        elif role == TERM:
-            u += c * z[i] * z[j]
-        else:
-            p, q = (c, q) if i == 0 else (p, c)
-        if row + 1 == len(layout) or layout[row + 1, 0] < TERM:
-            scratch[0] = u
-            apply_mother(address, scratch, scratch, p, q, 1, False)  # type: ignore[call-arg]
-            product *= scratch[0]
-    return total + product
-
-
 @kernel(sums=True)
 def add_products(A: Array, a0: int, B: Array, b0: int, n: int, lower: bool, out: Array) -> None:
     """Add A[:, a0:a0+n] @ B[:, b0:b0+n].T to ``out``; if ``lower``, only on and below the diagonal.
