@@ -149,6 +149,69 @@ def test_naming_the_noise_helps_in_pictures_and_volumes(shape, effort):
         assert gain(*case, noise=kind, effort=effort) > gain(*case, noise="white", effort=effort) + 0.3
 
 
+TICKS = np.arange(5000)
+
+
+@pytest.mark.parametrize("sigma", [0, 0.02, 0.1])
+@pytest.mark.parametrize(
+    "truth",
+    [
+        np.cos(np.pi * 0.2 * TICKS**2 / 5000),
+        np.sin(TICKS / 300) + 0.5 * np.sin(1.2 * TICKS) * (abs(TICKS - 2500) < 500),
+        np.sin(2.6 * TICKS),
+        np.sin(3 * TICKS) + TICKS / 300,
+        1.0 * (TICKS % 32 < 16),
+        1.0 * (TICKS % 50 < 25),
+    ],
+    ids=["chirp", "burst", "high tone", "tone on a trend", "square", "slower square"],
+)
+def test_tones_are_not_taken_for_noise(truth, sigma):
+    report = denoise_report(truth + sigma * white(5000))
+    assert report.summary()["sigma"] == pytest.approx(sigma, rel=0.15, abs=1e-4)
+    assert mse(report.values, truth) < sigma**2 + 1e-8
+
+
+def test_a_sharp_clean_photograph_is_left_nearly_alone():
+    for picture in pywt.data.camera()[::2, ::2], pywt.data.camera()[::4, ::4], pywt.data.ascent()[::2, ::2]:
+        assert mse(wf.denoise(picture + 0.2 * white(picture.shape)), picture) < 2
+
+
+@pytest.mark.parametrize("n", [20, 30, 50, 100])
+def test_the_noise_of_a_short_record_is_not_underrated(n):
+    sigmas = [denoise_report(white(n, seed)).summary()["sigma"] for seed in range(40)]
+    assert np.median(sigmas) == pytest.approx(1, abs=0.2)
+
+
+@pytest.mark.parametrize("shape", [(5000,), (200, 200)])
+def test_rare_photons_are_counts_but_a_clean_train_of_pulses_is_not(shape):
+    rate = 0.04 * (1 + np.sin(3 * waves(shape)) ** 2)
+    assert gain(rate, np.random.default_rng(0).poisson(rate)) > 15
+    pulses = 1.0 * (np.random.default_rng(0).random(shape) < rate)
+    np.testing.assert_array_equal(wf.denoise(pulses), pulses)
+
+
+@pytest.mark.parametrize("shape", [(4001,), (151, 151)])
+def test_noise_is_found_under_a_regular_mask(shape):
+    y = waves(shape) + 0.1 * white(shape)
+    y.flat[::2] = np.nan
+    assert denoise_report(y).summary()["sigma"] == pytest.approx(0.1, rel=0.1)
+
+
+def test_varying_noise_is_found_between_gaps():
+    y = HEAVISINE + np.linspace(0.1, 1, 6000) * white(6000)
+    report = denoise_report(np.where(white(6000, 1) < 0.2, np.nan, y), fill=True)
+    assert report.summary()["noise"] == "varying"
+    assert mse(report.values, HEAVISINE) < 0.1 * mse(y, HEAVISINE)
+
+
+@pytest.mark.parametrize(("shape", "share"), [((4000,), 0.001), ((200, 200), 0.02)])
+def test_a_steep_noisy_ramp_goes_on_through_a_wide_gap_at_its_end(shape, share):
+    ramp = sum(np.ix_(*map(np.arange, shape))) * 1.0
+    y = ramp + 0.1 * white(shape)
+    y[-shape[0] // 8 :] = np.nan
+    assert abs(wf.denoise(y, fill=True) - ramp).max() < share * ramp.max()
+
+
 def test_blurred_noise_is_recognised_on_a_smooth_picture_but_not_by_itself():
     truth, grain = 3 * waves((200, 200)), gaussian_filter(white((200, 200)), 0.8)
     assert gain(truth, truth + grain) > 6
@@ -159,7 +222,7 @@ def test_blurred_noise_is_recognised_on_a_smooth_picture_but_not_by_itself():
 def test_counts_are_recognised_in_a_photograph_and_white_noise_is_not_taken_for_them(photons):
     rate, rng = photons * (pywt.data.camera() / 255 + 0.02), np.random.default_rng(0)
     for kind, y in ("poisson", rng.poisson(rate)), ("white", rng.normal(rate, rate.mean() ** 0.5)):
-        assert denoise_report(y, effort="fast").summary()["noise"] == kind
+        assert denoise_report(y).summary()["noise"] == kind
 
 
 @pytest.mark.parametrize("truth", [HEAVISINE, 3 * waves((90, 90))])

@@ -66,19 +66,18 @@ def fit_floor(
         noisy, clean = noisy + odds * table[m, 2], clean + odds * (1 - table[m, 2])
     floor = floor / (noisy + clean) if noisy > clean else 0.0
     for b in range(len(counts)):  # whatever the model, white noise is no stronger than the weakest bin
-        floor = min(floor, power[b] * (1 + 3 * np.sqrt(2 / (n * counts[b]))))
+        spread = 2 / (9 * n * counts[b])  # of the cube root of a mean square, by Wilson and Hilferty
+        floor = min(floor, power[b] / max(1 - spread - 3 * np.sqrt(spread), 0.01) ** 3)
     return floor
 
 
 @kernel
-def unevenness(levels: Array, middles: Array, strides: Array) -> tuple[Array, int, float, float]:
+def unevenness(levels: Array, tilts: Array, strides: Array) -> tuple[Array, int, float, float]:
     """The log levels of the patches in white regions; and over neighbours there, the number of pairs, their
     covariance and their variance. The arrays are a flattened lattice, NaN where a patch does not count.
     """
     n, reach = len(levels), 3 if len(strides) == 1 else 1
-    tilts, logs = np.empty(n), np.full(n, np.nan)
-    for i in range(n):
-        tilts[i] = np.log(middles[i] / levels[i])
+    tilts, logs = np.log(tilts), np.full(n, np.nan)
     for i in range(n):
         total, count = 0.0, 0
         for stride in strides:

@@ -1,10 +1,13 @@
 """Recognising and measuring the noise of counts, whose variance grows with the value."""
 
+from typing import Any
+
 import numpy as np
 
 from ..checks import Array
 from .noise import Noise
 from .patches import Patches
+from .tiles import centre
 
 _MANY = 200  # patches, enough to sort by brightness
 
@@ -63,6 +66,22 @@ def _from_white_patches(patches: Patches, logs: Array, low: float, span: float) 
     return Noise(
         span * float(level.mean()) ** 0.5, "poisson", gain=gain, zero=low + span * float(zeros[best])
     )
+
+
+def find_rare_counts(values: Any, low: float) -> Noise | None:
+    """Counts so rare that every patch looks flat: lone equal steps, and the doubles due to them."""
+    window = centre(values, 2**18).ravel() - low
+    events = window > 0
+    if np.count_nonzero(events) < 20:
+        return None
+    gain = float(window[events].min())
+    counts, rate = window[events] / gain, events.mean()
+    doubles, followed = np.count_nonzero(counts > 1.5), np.count_nonzero(events[1:] & events[:-1])
+    due = rate * len(counts) / 2  # doubles at an even rate, and half the pairs of neighbours
+    chance = due / 4 < doubles < 6 * due + 3 and doubles / 3 < followed < 6 * doubles + 6
+    if not chance or abs(counts - counts.round()).max() > 0.01:
+        return None
+    return Noise(gain * float(rate) ** 0.5, "poisson", gain=gain, zero=low)
 
 
 def as_counts(patches: Patches, low: float, span: float) -> Noise:

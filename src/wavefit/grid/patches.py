@@ -68,6 +68,12 @@ class Patches:
     high: Array
     share: float
 
+    def tilts(self) -> Array:
+        """The middle energy over the high. A tone, which ends short of the highest bins, counts as tilted."""
+        top = self.high[:, -max(self.high.shape[1] // 4, 1) :].mean(axis=1)
+        tone = self.level > 12 * top if len(self.nodes) == 1 else False
+        return np.where(tone, 99.0, self.middle / (self.level + 1e-300))
+
     def on_lattice(self, rows: Array) -> Array:
         """A number for each used patch, laid out on the lattice with NaN for the others."""
         if len(rows) == self.used.size:
@@ -85,12 +91,7 @@ def sample_patches(values: Any, low: float, span: float, most: int, gaps: bool) 
         flat = _lattice(values.shape, math.prod(counts))[2]
     samples = np.subtract(values.take(flat), low, dtype=float)
     samples /= span
-    shares, share = _complete(samples, basis.trends) if gaps else (None, 1.0)
-    rows = np.zeros((len(samples), len(basis.counts) + 4))
-    measure_patches(samples, basis.vectors, basis.groups, basis.counts, rows)
-    if shares is not None:
-        rows[:, :-2] /= np.where(shares, shares, 1)[:, None]
-        rows[shares == 0, -1] = 1
+    rows, share = _measure_with_gaps(samples, basis) if gaps else (_measure(samples, basis), 1.0)
     used = _show_noise(rows[:, -1])
     columns = rows.T.compress(used, axis=1)
     return Patches(
@@ -103,7 +104,9 @@ def _lattice(
     whole: tuple[int, ...], most: int
 ) -> tuple[Basis, tuple[Array, ...], Array, list[int], tuple[Array, ...]]:
     """The patches' basis; their index, also as flat rows; and their count and centres along each axis."""
-    side = _SIDES[len(whole)] // (2 if len(whole) == 1 and whole[0] < 512 else 1)
+    side = _SIDES[len(whole)]
+    if len(whole) == 1 and whole[0] < 512:  # a short record has no samples to spare
+        side = whole[0] // max(round(whole[0] / 16), 1)
     shape = tuple(min(side, n) for n in whole)
     counts = [n // side for n, side in zip(whole, shape, strict=True)]
     while math.prod(counts) > most:
@@ -124,22 +127,40 @@ def _lattice(
     )
 
 
-def _complete(samples: Array, trends: Array) -> tuple[Array, float]:
-    """Put a trend into the gaps. Return the share of a whole patch's noise left in each, and its mean.
+def _measure(samples: Array, basis: Basis) -> Array:
+    rows = np.zeros((len(samples), len(basis.counts) + 4))
+    measure_patches(samples, basis.vectors, basis.groups, basis.counts, rows)
+    return rows
 
-    If most patches are whole, the others are left out: their share is zero.
+
+def _measure_with_gaps(samples: Array, basis: Basis) -> tuple[Array, float]:
+    """Measure what a trend leaves of each patch, and return also the mean share of the noise that is left.
+
+    If most patches are whole, the others are left out instead, by calling them all ties.
     """
     known = ~np.isnan(samples)
-    whole = known.all(axis=1)
-    if whole.sum() >= 0.7 * known.any(axis=1).sum():
-        return whole.astype(float), float(whole.any())
-    rank, size = trends.shape
-    grams = (trends * known[:, None, :]) @ trends.T + 1e-12 * np.eye(rank)
-    weights = np.linalg.solve(grams, trends @ np.where(known, samples, 0)[..., None])
-    np.copyto(samples, (trends.T @ weights)[..., 0], where=~known)
-    spare = known.sum(axis=1) - rank
-    shares = np.where(spare >= 3, spare / (size - rank), 0)
-    return shares, float(shares[known.any(axis=1)].mean())
+    count, (rank, size) = known.sum(axis=1), basis.trends.shape
+    if np.count_nonzero(count == size) >= 0.7 * np.count_nonzero(count):
+        rows = _measure(samples, basis)
+        rows[count < size, -1] = 1
+        return rows, float(count.any())
+    trends, zeroed = basis.trends, np.where(known, samples, 0)
+    seen = trends * known[:, None, :]
+    inverses = np.linalg.inv(seen @ trends.T + 1e-10 * np.eye(rank))
+    weights = inverses @ (trends @ zeroed[..., None])
+    rows = _measure(known * (zeroed - (trends.T @ weights)[..., 0]), basis)
+    # The energy that white noise of size 1 would leave: what the gaps spare, less what the trend takes.
+    overlaps = (seen.reshape(-1, size) @ basis.vectors.T).reshape(len(seen), rank, -1)
+    spared = known @ basis.vectors.T**2 - np.einsum("prv,prv->pv", overlaps, inverses @ overlaps)
+    expected = np.add.reduceat(spared, basis.groups.searchsorted(np.arange(len(basis.counts) + 1)), axis=1)
+    rows[:, :-3] /= np.maximum(expected, 1e-6)
+    rows[:, -3] /= np.maximum(np.average(expected[:, 1:], axis=1, weights=basis.counts), 1e-6)
+    shares = np.where(count - rank >= 3, (count - rank) / (size - rank), 0)
+    rows[:, -2] = zeroed.sum(axis=1) / np.maximum(count, 1)
+    steps = abs(np.diff(samples))
+    ties = (steps < 1e-14).sum(axis=1) / np.maximum((steps >= 0).sum(axis=1), 1)
+    rows[:, -1] = np.where(shares, ties, 1)
+    return rows, float(shares[count > 0].mean())
 
 
 def _show_noise(ties: Array) -> Array:

@@ -51,7 +51,8 @@ class Refill(Network):
         # Few and narrow gaps settle soon, and feel only the fine levels.
         rounds = min(self.rounds, 3 + max(widest - 1, 0) ** 2 + int(16 * missing.mean()))
         fine = replace(tile, level=min(tile.level, widest + 3))
-        for level in range(max(widest, 1), 0, -1):
+        deepest = tile.level - (2 if len(strides) == 1 else 1)  # a longer filter would outreach the margin
+        for level in range(max(min(widest, deepest), 1), 0, -1):
             values = _settle(partial(_low_pass, strides, level), values, tile.values, missing, min(rounds, 4))
 
         def filler(guess: Array) -> Array:
