@@ -24,7 +24,7 @@ def find_rounding(distinct: Array) -> float:
     gaps = distinct[1:] - distinct[:-1]
     small = np.partition(gaps, len(gaps) // 20)[len(gaps) // 20]
     step = gaps[abs(gaps - small) < small / 4].mean()
-    multiples = np.minimum(gaps, 1e9 * step) / step
+    multiples = np.minimum(gaps, 1e9 * float(step)) / step
     on_lattice = (abs(multiples - np.rint(multiples)) < 0.1) & (multiples > 0.5)
     return float(step) if np.count_nonzero(on_lattice) >= 0.95 * len(gaps) else 0.0
 
@@ -91,7 +91,7 @@ class Axis(NamedTuple):
         while True:
             edges = self._even_edges(stretch, n_bins, n, most, reach)
             cuts = np.searchsorted(points, edges)
-            sizes = (cuts[1:] - cuts[:-1]) * (edges[1:] - edges[:-1] > 2.5 * self.step)
+            sizes = (cuts[1:] - cuts[:-1]) * (edges[1:] - edges[:-1] > 1.5 * self.step)
             fullest = sizes.argmax()
             if (
                 sizes[fullest] < max(_CROWD, min(_CROWD / n_bins, 0.3) * len(points))
@@ -100,7 +100,8 @@ class Axis(NamedTuple):
                 return edges
             center, spread = quartile_frame(points[cuts[fullest] : cuts[fullest + 1]])
             stretch = Stretch(
-                np.r_[stretch.centers, center], np.r_[stretch.widths, max(spread, 4 * self.step)]
+                np.r_[stretch.centers, center],
+                np.r_[stretch.widths, max(spread, 4 * self.step, 1e-11 * abs(center), 1e-100)],
             )
 
     def _even_edges(self, stretch: Stretch, n_bins: int, n: int, most: int, reach: float) -> Array:
@@ -120,7 +121,7 @@ class Axis(NamedTuple):
             marks[4] if low == floor else edges[0],
             marks[5] if high == ceiling else edges[-1],
         )
-        return distinct_values(edges)
+        return edges[np.r_[True, np.diff(edges) > 4 * np.spacing(abs(edges[1:]))]]  # room for a centre
 
 
 def _margin(n: int) -> float:

@@ -97,8 +97,8 @@ _NETWORKS = {
 }
 
 
-def expected_counts(counts: Array, closed: Array) -> Array:
-    """An estimate of each bin's mean, given Poisson counts.
+def expected_counts(counts: Array, closed: Array, noise: float) -> Array:
+    """An estimate of each bin's mean, given counts with ``noise`` times the variance of Poisson's, at most 1.
 
     The counts are mirrored at the ends. In more dimensions that is dear, so an axis that ends in empty bins,
     not being ``closed`` by a bound, wraps round instead.
@@ -109,14 +109,14 @@ def expected_counts(counts: Array, closed: Array) -> Array:
     level, flat = max(max(counts.shape).bit_length() - 2, 1), roots.ravel()
     smooth = _NETWORKS[counts.ndim](Tile(flat, flat, roots.shape, level, 0, flat[:0])).reshape(roots.shape)
     inner = tuple(slice(margin, margin + n) for margin, n in zip(margins, counts.shape, strict=True))
-    return _invert_root(smooth[inner].astype(float) + 1) + _FLOOR / counts.size
+    return _invert_root(smooth[inner].astype(float) + 1, noise) + _FLOOR / counts.size
 
 
-def _invert_root(roots: Array) -> Array:
+def _invert_root(roots: Array, noise: float) -> Array:
     """The Poisson mean under which ``2 sqrt(count + 1/4)`` has this expectation. Squaring is biased."""
     expected, bias = _root_bias()
     roots = np.maximum(roots, 1)
-    return np.maximum(roots**2 / 4 - np.interp(roots, expected, bias), 0)
+    return np.maximum(roots**2 / 4 - noise * np.interp(roots, expected, bias) - (1 - noise) / 4, 0)
 
 
 @cache
@@ -125,6 +125,43 @@ def _root_bias() -> tuple[Array, Array]:
     chances = np.exp(-means)[:, None] * np.cumprod(np.where(k, means[:, None] / np.maximum(k, 1), 1), axis=1)
     expected = chances @ (2 * np.sqrt(k + 0.25))
     return expected, expected**2 / 4 - means
+
+
+def spikes(counts: Array) -> Array:
+    """What single bins hold beyond their neighbours along an axis, where that is most of a large count."""
+    rest = counts
+    for axis in range(counts.ndim):
+        index = np.arange(counts.shape[axis])
+        around = np.maximum(*(rest.take(index + side, axis, mode="clip") for side in (-1, 1)))
+        rest = np.where(rest > 4 * around + 10, around, rest)
+    return counts - rest
+
+
+def tolerance(n: float, clump: float) -> float:
+    """The Kolmogorov distance from n points that chance seldom reaches. Clumps excuse only a little more."""
+    return max(1.3 / math.sqrt(n), min(math.sqrt(clump / n), 0.05))
+
+
+def match_margins(masses: Array, counts: Array, tolerance: float) -> Array:
+    """Tilt the masses until, along each axis, their running sum is within ``tolerance`` of the counts'.
+
+    Smoothing roots does not keep mass where the counts are few and very uneven. The tilt is linear between
+    quantiles, and these are as few as will do. A fit that agrees already, give or take a bin, is untouched.
+    """
+    for axis in range(masses.ndim):
+        others = tuple(a for a in range(masses.ndim) if a != axis)
+        wanted = counts.sum(axis=others) / counts.sum()
+        goal = np.r_[0, 0, wanted.cumsum(), 1]
+        for pieces in 2 ** (np.arange(6, 42) // 6):
+            shares = masses.sum(axis=others) / masses.sum()
+            running = shares.cumsum()
+            if max((running - goal[3:]).max(), (goal[1:-2] - running).max()) < tolerance:
+                break
+            ranks = (running - shares / 2 + goal[2:-1] - wanted / 2) / 2
+            hats = np.maximum(1 - abs(pieces * ranks - np.arange(pieces + 1)[:, None]), 0)
+            ratios = (hats @ wanted + tolerance / 20) / (hats @ shares + tolerance / 20)
+            masses = masses * np.expand_dims(ratios @ hats, others)
+    return masses
 
 
 def local_dispersion(weights: Array, squares: Array) -> Array:

@@ -9,10 +9,12 @@ from numpy.typing import ArrayLike
 
 from ..checks import Array, as_amount, as_floats, as_numbers, refuse
 from .bins import FARTHEST, Axis, Coordinates, count, distinct_values, find_rounding, quartile_frame
-from .counts import dispersion, expected_counts, local_dispersion
+from .counts import dispersion, expected_counts, local_dispersion, match_margins, spikes, tolerance
 from .model import MAX_INPUTS, TAIL, Density, hat_areas, outer
+from .ties import is_comb, is_graded, table_rows, untie
 
 _PILOT = 4096  # rows, at least, that decide where the bins lie
+_TABLE = 50_000  # rows, at most, of a table of counts that is unfolded
 
 
 class Sample(NamedTuple):
@@ -53,8 +55,14 @@ def fit_density(
     >>> print(f.pdf([-1, 0]).round(1), f.cdf(1).round(2))
     [0. 1.] 0.63
     """
-    sample = _as_sample(X, sample_weight, bounds)
-    frame, axes, rounding = _survey(sample)
+    given = _as_sample(X, sample_weight, bounds)
+    sample = _unfolded(given)
+    frame, axes, rounding, combs = _survey(sample)
+    steps, worth = rounding * frame.scale, math.inf
+    if combs.any():
+        moved, worth = untie(sample.X, combs, sample.support)
+        sample = sample._replace(X=moved, extent=_extent(moved))
+        frame, axes, rounding, _ = _survey(sample)
     n, d = sample.X.shape
     n_bins, most, reach = _resolution(n, d)
     edges, aligned = [], np.zeros(d, bool)
@@ -65,16 +73,46 @@ def fit_density(
     frame = frame._replace(jitter=rounding * ~aligned)
 
     counts, unit = _count_in_points(sample, frame, edges, rounding, workers)
-    if sample.weights is not None or min(len(axis.pilot) - len(axis.distinct) for axis in axes) > 2:
-        clump = dispersion(counts, aligned)
-        counts, unit = counts / clump, unit * clump
+    tied = _may_clump(sample, axes)
+    noise = dispersion(counts, aligned) if tied else 1.0
+    clump = max(noise, counts.sum() / max(worth, 8))
     closed = np.array([row[[0, -1]] == axis.limits for row, axis in zip(edges, axes, strict=True)])
     knots, tails, own = zip(*map(_layout, edges, axes, closed), strict=True)
-    masses = unit * expected_counts(counts * outer(own), closed[:, 0] | closed[:, 1])
+    inside = outer(own)
+    scaled = counts * inside / clump
+    atoms = spikes(scaled) if tied else np.zeros(())  # kept from the network, in which they would ring
+    smooth = expected_counts(scaled - atoms, closed[:, 0] | closed[:, 1], noise / clump)
+    masses = unit * (smooth + atoms * smooth.sum() / max((scaled - atoms).sum(), 1))
+    masses = inside * match_margins(masses / inside, unit * counts, tolerance(counts.sum(), clump))
     heights = masses / masses.sum() / outer([_bin_areas(row) for row in knots])
     for a, size in enumerate(heights.shape):
         heights = heights.take(np.arange(-1, size + 1), a, mode="clip")
-    return _density(sample, frame, knots, heights, np.array(tails), rounding * frame.scale)
+    return _density(given, frame, knots, heights, np.array(tails), steps)
+
+
+def _unfolded(sample: Sample) -> Sample:
+    """A table of counts as its rows, if its values are rounded and need untying."""
+    X, weights = sample.X, sample.weights
+    if weights is None or len(X) > _TABLE or not _are_whole(weights):
+        return sample
+    if not all(find_rounding(values) or is_graded(values) for values in map(np.unique, X.T)):
+        return sample
+    unfolded = sample._replace(X=table_rows(X, weights), weights=None)
+    return unfolded if _survey(unfolded)[3].any() else sample
+
+
+def _are_whole(weights: Array) -> bool:
+    return bool((weights == np.rint(weights)).all() and weights.max() < 1e9)
+
+
+def _may_clump(sample: Sample, axes: list[Axis]) -> bool:
+    """Whether there are weights or ties. A subsample steps over repeats that lie next to each other."""
+    head = sample.X[:64]
+    return bool(
+        sample.weights is not None
+        or min(len(axis.pilot) - len(axis.distinct) for axis in axes) > 2
+        or np.count_nonzero((head[1:] == head[:-1]).all(axis=1)) > 2
+    )
 
 
 def _count_in_points(
@@ -82,7 +120,7 @@ def _count_in_points(
 ) -> tuple[Array, Array | float]:
     """Counts whose variance is their mean, and the weight that one such count stands for."""
     X, weights = sample.X, sample.weights
-    if weights is None or (rounding.all() and (weights == np.rint(weights)).all() and weights.max() < 1e9):
+    if weights is None or (rounding.all() and _are_whole(weights)):
         return count(X, weights, frame, edges, workers), 1.0
     weights = weights / weights.max()
     sums = count(X, weights, frame, edges, workers)
@@ -170,8 +208,8 @@ def _bin_areas(knots: Array) -> Array:
     return areas[1:-1]
 
 
-def _survey(sample: Sample) -> tuple[Coordinates, list[Axis], Array]:
-    """Choose coordinates from a subsample, and find each input's rounding in them."""
+def _survey(sample: Sample) -> tuple[Coordinates, list[Axis], Array, Array]:
+    """Choose coordinates from a subsample. Find each input's rounding in them, and whether it is a comb."""
     n, d = sample.X.shape
     pilot = sample.X
     if n > 3 * (size := max(_PILOT, n // 256)):
@@ -187,6 +225,7 @@ def _survey(sample: Sample) -> tuple[Coordinates, list[Axis], Array]:
     distinct = [distinct_values(column) for column in columns]
     rounding = np.array([find_rounding(row) for row in distinct])
     axes = [Axis(*facts) for facts in zip(columns, distinct, limits, rounding, strict=True)]
+    combs = np.array([len(a.distinct) < len(a.pilot) and is_comb(a.pilot, a.step) for a in axes])
     shear = np.eye(d)
     for a in range(1, d):
         if np.isinf(limits[a]).all() and rounding[: a + 1].max() < 0.2:
@@ -194,7 +233,7 @@ def _survey(sample: Sample) -> tuple[Coordinates, list[Axis], Array]:
         if shear[a, :a].any():
             column = np.sort(z @ shear[a])
             axes[a] = Axis(column, distinct_values(column), limits[a], 0.0)
-    return Coordinates(center, scale, shear, np.zeros(d)), axes, rounding
+    return Coordinates(center, scale, shear, np.zeros(d)), axes, rounding, combs
 
 
 def _regression(inputs: Array, target: Array) -> Array:
