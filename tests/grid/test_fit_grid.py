@@ -5,6 +5,7 @@ import wavefit as wf
 from wavefit.grid import fit_record
 
 X = np.linspace(0, 10, 3000)
+INSIDE = np.linspace(0.02, 0.98, 50_001)
 
 
 def rmse(a, b):
@@ -19,6 +20,95 @@ def test_a_gappy_sine_has_a_good_value_and_derivative():
         f = wf.fit_grid(y, [X])
         errors.append([rmse(f(X), truth), rmse(f.gradient(X), 3 * np.cos(3 * X) + 0.2)])
     assert (np.mean(errors, axis=0) < [0.04, 0.2]).all()
+
+
+def record(n, even):
+    rng = np.random.default_rng(0)
+    return rng, np.linspace(0, 1, n) if even else rng.random(n)
+
+
+def slope_errors(f, at=INSIDE):
+    return f.gradient(at) - 6 * np.cos(6 * at)
+
+
+@pytest.mark.parametrize("even", [True, False])
+def test_more_samples_give_a_better_derivative_and_no_larger_model(even):
+    errors = []
+    for n in 2000, 30_000, 200_000:
+        rng, x = record(n, even)
+        f = fit_record(x, rng.normal(np.sin(6 * x), 0.1))
+        errors.append(rmse(slope_errors(f), 0))
+        assert abs(slope_errors(f)).max() < 1
+        assert f(1.1) == pytest.approx(np.sin(6) + 0.6 * np.cos(6), abs=0.25)
+        assert f.n_parameters < 300
+    assert (np.array(errors) < [0.25, 0.08, 0.055]).all()
+    assert errors == sorted(errors, reverse=True)
+
+
+def test_default_coordinates_are_thinned_too():
+    y = np.random.default_rng(0).normal(np.sin(X), 0.1)
+    np.testing.assert_array_equal(wf.fit_grid(y).values, wf.fit_grid(y, np.arange(3000)).values)
+
+
+@pytest.mark.parametrize("even", [True, False])
+def test_a_jump_and_a_narrow_peak_survive_beside_a_smooth_derivative(even):
+    def truth(x):
+        return np.sin(6 * x) + (x > 0.3) + np.exp(-(((x - 0.7) / 0.0005) ** 2))
+
+    rng, x = record(30_000, even)
+    f, near = fit_record(x, rng.normal(truth(x), 0.1)), np.linspace(0.699, 0.701, 201)
+    assert f(near).max() == pytest.approx(truth(0.7), abs=0.1)
+    assert near[f(near).argmax()] == pytest.approx(0.7, abs=1e-4)
+    assert f(0.3002) - f(0.2998) == pytest.approx(1, abs=0.15)
+    assert rmse(slope_errors(f, INSIDE[(abs(INSIDE - 0.3) > 0.08) & (abs(INSIDE - 0.7) > 0.08)]), 0) < 0.15
+
+
+def test_a_ripple_weaker_than_the_noise_is_not_thinned_away():
+    rng, x = record(30_000, True)
+    ripple = 0.08 * np.sin(3000 * x)
+    f = fit_record(x, rng.normal(np.sin(6 * x) + ripple, 0.1))
+    assert np.mean((f(x) - np.sin(6 * x)) * ripple) > 0.7 * np.mean(ripple**2)
+
+
+def test_thinning_costs_a_busy_record_with_dropped_samples_nothing(monkeypatch):
+    rng = np.random.default_rng(0)
+    x = np.sort(rng.choice(16_000, 8000, replace=False)).astype(float)
+    beats = [(60, 8, 0.6), (92, 2, -0.7), (100, 3, 7), (108, 2, -1.2), (200, 20, 0.5)]  # place, width, height
+    truth = sum(height * np.exp(-(((x % 290 - place) / width) ** 2) / 2) for place, width, height in beats)
+    y = rng.normal(truth, 0.3)
+    thinned = rmse(fit_record(x, y)(x), truth)
+    monkeypatch.setattr("wavefit.grid.records.thin", lambda f, *_: f)
+    assert thinned < 1.02 * rmse(fit_record(x, y)(x), truth)
+
+
+@pytest.mark.parametrize("even", [True, False])
+@pytest.mark.parametrize("kind", ["heavy-tailed", "growing", "spiky"])
+def test_noise_that_is_not_normal_and_even_leaves_the_derivative_smooth(kind, even):
+    rng, x = record(30_000, even)
+    noise = {
+        "heavy-tailed": rng.laplace(0, 0.07, len(x)),
+        "growing": rng.normal(0, 0.02 + 0.2 * x),
+        "spiky": rng.normal(0, 0.1, len(x)) + (rng.random(len(x)) < 0.01) * rng.uniform(1, 2, len(x)),
+    }[kind]
+    assert rmse(slope_errors(fit_record(x, np.sin(6 * x) + noise, robust=kind == "spiky")), 0) < 0.15
+
+
+def test_each_output_is_thinned_by_itself_and_keeps_its_interval():
+    rng, x = record(30_000, False)
+    truth = np.column_stack([np.sin(6 * x), 100 * np.sin(900 * x)])
+    seen, new = rng.normal(truth, [0.1, 5], (2, *truth.shape))
+    f = fit_record(x, seen)
+    assert rmse(f.gradient(INSIDE)[:, 0, 0], 6 * np.cos(6 * INSIDE)) < 0.1
+    assert rmse(f(x)[:, 1], truth[:, 1]) < 2
+    low, high = f.interval(x, 0.9)
+    np.testing.assert_allclose(((low < new) & (new < high)).mean(axis=0), 0.9, atol=0.03)
+
+
+def test_a_thinned_fit_does_not_depend_on_units():
+    rng, x = record(10_000, False)
+    y = rng.normal(np.sin(6 * x) + (x > 0.5), 0.1)
+    other = fit_record(1e-200 * (x + 3), -1e200 * (y + 7))
+    np.testing.assert_allclose(other(1e-200 * (x + 3)) / -1e200 - 7, fit_record(x, y)(x), atol=1e-4)
 
 
 def test_a_jump_stays_sharp():
@@ -81,7 +171,10 @@ def test_rows_of_little_weight_count_little():
     rng = np.random.default_rng(0)
     x, sigma = rng.uniform(0, 10, 6000), np.resize([0.05, 1.0], 6000)
     y = np.sin(x) + sigma * rng.standard_normal(6000)
-    assert rmse(fit_record(x, y, sample_weight=sigma**-2)(X), np.sin(X)) < 0.01
+    f = fit_record(x, y, sample_weight=sigma**-2)
+    assert rmse(f(X), np.sin(X)) < 0.01
+    low, high = f.interval(X, 0.9)
+    assert np.median(high - low) == pytest.approx(2 * 1.645 * np.median(sigma**-2) ** -0.5, rel=0.15)
 
 
 def test_falling_coordinates_give_the_same_function():

@@ -66,7 +66,7 @@ def fit_grid(
     if wavelet is not None and keep is None:
         raise ValueError("wavelet names the basis of a compressed network, so it needs keep.")
     axes = _listed(coords, array.shape)
-    if keep is None and len(axes) == 1 and coords is not None:
+    if keep is None and len(axes) == 1:
         return fit_rows(axes[0], array, None, settings)
     falling = tuple(
         axis for axis, x in enumerate(axes[: array.ndim]) if x.ndim == 1 and (x[1:] < x[:-1]).all()

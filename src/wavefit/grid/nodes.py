@@ -24,7 +24,7 @@ def fit_nodes(
     nodes = tuple(n - 1 - places[a] if a in flipped else places[a] for a, n in enumerate(shape))
     summary = facts.summary()
     del summary["n_outliers"]
-    spread = predictive_spread(array, estimate, len(coords), found)
+    spread = predictive_spread(array, estimate, len(coords), found, weights)
     return GridFunction(
         estimate, coords, spread, outliers=np.unique(np.ravel_multi_index(nodes, shape)), **summary
     )

@@ -7,9 +7,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..checks import Array, as_floats, refuse
+from .denoiser import report, restore_along
 from .function import GridFunction
 from .nodes import fit_nodes
 from .restoration import Settings
+from .thinning import nearest, thin
 
 _SPARSEST = 4  # nodes for each sample, on a lattice with holes
 _STRETCH = 32  # samples over which the spacing of the nodes changes
@@ -56,21 +58,29 @@ def fit_rows(x: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None, settin
     rows = rows[np.argsort(x[rows], kind="stable")]
     x, samples, weights = x[rows], y[rows], weights[rows] / weights.max()
     nodes, bins = _place_nodes(x)
+    spikes = np.zeros(samples.shape, bool)
     if abs(x - nodes[bins]).max() <= 1e-3 * np.diff(nodes).min(initial=np.inf):
         f = _fit_bins(samples, weights, nodes, bins, settings)
     else:
         # Seen from node to node, a steep trend would wiggle with their spacing.
         trend, at_nodes = _steep_trend(x, samples, nodes) if settings.noise != "poisson" else (0, 0)
         rest = samples - trend
+        if settings.robust and np.ptp(weights) == 0:  # a spike between two empty nodes does not stand out
+            in_order = restore_along(rest, [0], replace(settings, effort="fast", network=None), False)
+            spikes.flat[report(rest, *in_order).outliers] = True
+            rest = np.where(spikes, np.nan, rest)
         f = _fit_bins(rest, weights, nodes, bins, settings)
         # Each sample is moved to its node along the first fit, which leaves its noise as it was.
         f = _fit_bins(rest + (f(nodes[bins]) - f(x)), weights, nodes, bins, settings)
         f = replace(f, values=f.values + at_nodes)
-    outliers = np.flatnonzero(np.isin(bins, f.outliers))
+    outliers = np.flatnonzero(np.isin(bins, f.outliers) | spikes.reshape(len(x), -1).any(axis=1))
     if len(outliers):  # of the rows that share a node, only some may be to blame
         low, high = f.interval(x[outliers], 0.99)
         far = (samples[outliers] < low) | (samples[outliers] > high)
         outliers = outliers[far.reshape(len(far), -1).any(axis=1)]
+    weights /= np.median(weights)
+    weights[outliers] = 0
+    f = thin(f, x, samples, weights, settings)
     n_samples = int(np.count_nonzero(~np.isnan(samples)))
     return replace(f, n_samples=n_samples, n_gaps=y.size - n_samples, outliers=np.sort(rows[outliers]))
 
@@ -115,7 +125,7 @@ def _place_nodes(x: Array) -> tuple[Array, Array]:
             nodes = np.interp(np.arange(counts.sum() + 1), np.append(0, np.cumsum(counts)), distinct)
         else:
             nodes = _warped_nodes(distinct)
-    return nodes, np.searchsorted(nodes[:-1] + np.diff(nodes) / 2, x)
+    return nodes, nearest(nodes, x)
 
 
 def _lattice_step(steps: Array) -> float:

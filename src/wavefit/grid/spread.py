@@ -14,14 +14,14 @@ _WINDOW = 2**16  # nodes from which the function's roughness is measured
 
 
 def predictive_spread(
-    values: Array, estimate: Array, ndim: int, parts: Sequence[tuple[Any, Restored]]
+    values: Array, estimate: Array, ndim: int, parts: Sequence[tuple[Any, Restored]], weights: Array | None
 ) -> Array:
     """The standard deviation at each node, or with all grid axes of length 1 if it is even.
 
     It adds up the noise, the error of the estimate, and whatever detail could hide between the samples.
     """
     gaps = np.isnan(values)
-    noises = [(index, _noise_and_error(values[index], part)) for index, part in parts]
+    noises = [(index, _noise_and_error(values[index], part, weights)) for index, part in parts]
     outputs = values.shape[ndim:]
     even = not gaps.any() and len(parts) <= np.prod(outputs) and all(np.ndim(s) == 0 for _, s in noises)
     spread = np.zeros((1,) * ndim + outputs if even else values.shape)
@@ -37,7 +37,7 @@ def predictive_spread(
     return spread.astype(values.dtype)
 
 
-def _noise_and_error(values: Array, part: Restored) -> Any:
+def _noise_and_error(values: Array, part: Restored, weights: Array | None) -> Any:
     """An estimate that uses up a share of the samples' freedom leaves residuals that much too small, and errs
     by about as much itself."""
     if not part.noise.sigma:
@@ -45,6 +45,8 @@ def _noise_and_error(values: Array, part: Restored) -> Any:
     noise = deviation(part.estimate, part.noise, InMemory())
     residuals = (values - part.estimate) / noise
     used = ~np.isnan(residuals) if part.spikes is None else ~np.isnan(residuals) & ~part.spikes
+    if weights is not None and (trusted := used & (weights >= 0.5)).any():  # as the noise was measured
+        used = trusted
     left = float(np.mean(residuals[used] ** 2, dtype=float))
     return noise * max(2 - left, left) ** 0.5
 
