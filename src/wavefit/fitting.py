@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from . import grid
 from .checks import Array, choose
-from .scattered.intake import as_rows
+from .scattered.intake import as_rows, warn_unlabelled
 
 Method = Literal["auto", "grid", "constructive"]
 
@@ -35,7 +35,8 @@ def fit(
     X : (n,) or (n, d) array_like
         The inputs, in any order. NaN is a missing cell.
     y : (n,) or (n, m) array_like
-        The targets. Rows where it is NaN are left out, with a warning that counts them.
+        The targets. Where it is NaN, the grid engine bridges a gap and counts it in ``n_gaps``. The
+        constructive engine leaves the row out, with a warning.
     method : {"auto", "grid", "constructive"}
         By default the grid engine takes 256 or more rows that fill at least half of a grid, and 4,096 or more
         rows of one input. All else goes to `wavefit.scattered.fit_table`.
@@ -68,6 +69,7 @@ def fit(
     from .scattered.plan import Plan
     from .scattered.regression import fit_rows  # only now, so that a grid's fit does not wait for it
 
+    warn_unlabelled(targets)
     return fit_rows(points, targets, weights, Plan.of("auto", "auto", None, random_state, workers), robust)
 
 

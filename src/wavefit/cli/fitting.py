@@ -16,13 +16,13 @@ import wavefit as wf
 
 from ..checks import Array
 from ..plot.variables import Variable, as_variables
+from ..scattered.intake import MOST_INPUTS
 from . import choosing, files, validation, wording
 from .console import Summary, counted
 from .labels import Fitted, Labels
 from .options import Reading
 
 _FEWEST_ROWS = 5
-_MOST_INPUTS = 256
 _HALF_DAY = 43200
 
 
@@ -136,7 +136,7 @@ def fit_table(
     wording.add_columns(summary, "Target" + "s" * (len(targets) > 1), "targets", targets)
     labels = Labels.of(table, inputs, targets)
     remedy = "Each label of a text counts as one. Choose among them with --x."
-    files.paths.check_limit(path, len(labels.owners), _MOST_INPUTS, "inputs", remedy)
+    files.paths.check_limit(path, len(labels.owners), MOST_INPUTS, "inputs", remedy)
     rows = _Rows.sorted(labels, inputs, targets, choosing.weights(table, weighed[0]) if weighed else None)
     fit = _classify if targets[0].kind == "text" else _regress
     model, draw = fit(rows, labels, recipe, table, summary)

@@ -38,21 +38,26 @@ class Style:
         The odds of 0 to 3 factors. None at all gives the product of two inputs.
     ripples : bool
         Whether a cosine may start with more than a few periods across the data.
+    zoom : float
+        How much narrower than usual a factor may start, because the rows fill little of their range.
     """
 
     mothers: tuple[str, ...] = ("bump",) * 4 + ("step",) * 4 + ("cosine", "cosine", "ramp")
     forms: tuple[float, float, float, float] = (0.7, 0.15, 0.1, 0.05)
     factors: tuple[float, float, float, float] = (0.04, 0.41, 0.4, 0.15)
     ripples: bool = True
+    zoom: float = 1.0
 
 
 @cache
 def _tables(style: Style, names: tuple[str, ...]) -> tuple[Array, Array]:
-    """For each mother its number, its width beside a bump's, its shapes and its least width; and the odds."""
+    """For each mother its number, its width beside a bump's, shapes, least width and zoom; and the odds."""
     plateau = "step" if "step" in style.mothers else style.mothers[0]  # last, for the round factors
     mothers = [(names.index(name), get(name)) for name in (*style.mothers, plateau)]
     least = [0.4 * (name == "cosine" and not style.ripples) for name in names]
-    rows = [(k, m.radius / 3, len(m.shape), *(*m.shape, 0.0, 0.0)[:2], least[k]) for k, m in mothers]
+    rows = [
+        (k, m.radius / 3, len(m.shape), *(*m.shape, 0.0, 0.0)[:2], least[k], style.zoom) for k, m in mothers
+    ]
     odds = np.cumsum([style.forms, style.factors], axis=1)
     return np.array(rows), odds / odds[:, -1:]
 
@@ -138,7 +143,7 @@ def _factor(
     out: Any, mother: Array, form: int, a: int, b: int, sizes: Array, z: Array, narrowest: float
 ) -> None:
     """Append a factor in the inputs ``a`` and ``b``, near the sample ``z``."""
-    narrowest = max(narrowest, mother[5])
+    narrowest = max(narrowest / mother[6], mother[5])
     slope = mother[1] / (narrowest * (2.5 / narrowest) ** sizes[0])
     head, shift = out[2][0], 3 * sizes[1] - 1.5
     _append(out, _SHIFT, int(mother[0]), _NONE, 0.0)

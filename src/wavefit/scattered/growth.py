@@ -17,6 +17,7 @@ from ._lazy import lazy
 from .candidates import Candidates, Style
 from .network import Network
 from .refinement import Samples, products, refine
+from .resolution import resolved
 from .table import SHIFT, TERM, WEIGHT, owners
 
 #: A mean squared error, on a target of variance 1, below which nothing more is worth adding.
@@ -159,15 +160,19 @@ def _gains(parts: Array, powers: Array, dispersion: float) -> Array:
 
 def _finalists(fit: Fit, source: Candidates, charge: float) -> tuple[Network, Array, Array, Array]:
     """The best few of many candidates, each moved to a better place nearby; then terms. Each with profits."""
+
+    def build(choices: Array, sizes: Array) -> Network:
+        return resolved(source.build(choices, sizes), fit.samples.spacing)
+
     count = min(40 + 30 * fit.network.n_inputs, 300)
     (choices, sizes), terms = source.draw(count), source.terms(count)
-    pool = source.build(choices, sizes)
+    pool = build(choices, sizes)
     gains, costs = fit.gains(pool, terms)[0], charge * pool.lengths
     top = (costs - gains[:count]).argsort(kind="stable")[:_FINALISTS]
     shaken = sizes[top] + 0.09 * source.rng.standard_normal((_SHAKES, *sizes[top].shape))
     choices, shaken[0] = choices[top], sizes[top]
-    tried = fit.gains(source.build(choices, shaken.reshape(-1, sizes.shape[1])))[0].reshape(_SHAKES, -1)
-    winners = source.build(choices, shaken[tried.argmax(axis=0), np.arange(_FINALISTS)])
+    tried = fit.gains(build(choices, shaken.reshape(-1, sizes.shape[1])))[0].reshape(_SHAKES, -1)
+    winners = build(choices, shaken[tried.argmax(axis=0), np.arange(_FINALISTS)])
     return winners, tried.max(axis=0) - costs[top], terms, gains[count:] - charge
 
 

@@ -7,6 +7,9 @@ from numpy.typing import ArrayLike
 
 from ..checks import Array, as_floats, refuse
 
+#: Every network has a slope for each input, and a round of growth costs the square of its size.
+MOST_INPUTS = 256
+
 
 def as_table(X: ArrayLike, n_targets: int, sample_weight: ArrayLike | None) -> tuple[Array, Array]:
     """Inputs as (n, d) floats that may hold NaN, and a weight for each row."""
@@ -46,7 +49,7 @@ def unlabelled(targets: Array) -> int:
 
 
 def as_rows(X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None) -> tuple[Array, Array, Array]:
-    """Inputs (n, d), targets (n,) or (n, m), and weights. A warning counts the rows that lack a target."""
+    """Inputs (n, d), targets (n,) or (n, m), and weights."""
     targets = as_floats(y, "y")
     if targets.ndim not in (1, 2) or 0 in targets.shape[1:]:
         raise ValueError(
@@ -54,8 +57,12 @@ def as_rows(X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None) -> tupl
         )
     points, weights = as_table(X, len(targets), sample_weight)
     require_rows(int(np.min(np.count_nonzero(~np.isnan(targets.T) & (weights > 0), axis=-1))))
+    return points, targets, weights
+
+
+def warn_unlabelled(targets: Array) -> None:
+    """Tell the caller of a public function how many rows its fit leaves out."""
     if count := unlabelled(targets):
         warnings.warn(
             f"{count:,} of {len(targets):,} rows have no target (y is NaN) and are left out.", stacklevel=3
         )
-    return points, targets, weights

@@ -15,7 +15,7 @@ from ..checks import Array, as_amount, as_count, as_floats, as_points, choose
 from ..mothers import get
 from ._kernels import COLUMNS
 from .growth import EXACT, Fit
-from .intake import as_rows
+from .intake import as_rows, warn_unlabelled
 from .library import MIXED, NARROWEST, box, dyadic_library, random_network
 from .models import Regression
 from .network import Network
@@ -229,6 +229,7 @@ def construct(
     (8, True)
     """
     points, targets, weights = as_rows(as_floats(X, "X", gaps=False, dtype=np.float64), y, None)
+    warn_unlabelled(targets)
     if targets.ndim != 1 or not 0.5 <= as_amount(share, "share") <= 1:
         raise ValueError(
             f"y must be a vector, and share from 0.5 to 1; got shape {targets.shape} and {share}."
@@ -243,7 +244,8 @@ def construct(
     )
     target = (as_amount(target_error, "target_error", zero=True) ** 0.5 / standard(targets, weights)[1]) ** 2
 
-    def learn(start: Network, samples: Samples) -> Swarm:
+    def learn(start: Network, samples: Samples, _voids: object) -> Swarm:
+        samples = replace(samples, spacing=None)  # the papers put no limit on a dilation
         inputs, good = samples.Z[1:].T, np.arange(len(samples))
         seen = _first_subset(samples, share) if selection == "lts" else samples
         if selection == "random":

@@ -11,6 +11,7 @@ from ..mothers import get
 from . import _kernels
 from ._kernels import COLUMNS, JACOBIAN, SQUARED, VALUES
 from .network import Network, extended
+from .resolution import resolved
 from .table import SHAPE, SHIFT, owners
 
 
@@ -28,6 +29,8 @@ class Samples:
         What is added to the network's output before it meets ``y``: the part of a model that is frozen.
     loss : int
         SQUARED, LOGISTIC or LOG_VARIANCE.
+    spacing : (2, 1 + d) array, optional
+        The `spacings` of tied inputs, which no factor may be finer than.
     """
 
     Z: Array
@@ -35,6 +38,7 @@ class Samples:
     weights: Array
     offsets: Array
     loss: int = SQUARED
+    spacing: Array | None = None
 
     @classmethod
     def of(cls, X: Array, y: Array) -> Self:
@@ -43,7 +47,7 @@ class Samples:
 
     def __getitem__(self, rows: Array) -> Self:
         Z = self.Z.take(rows, axis=1)
-        return type(self)(Z, self.y[rows], self.weights[rows], self.offsets[rows], self.loss)
+        return type(self)(Z, self.y[rows], self.weights[rows], self.offsets[rows], self.loss, self.spacing)
 
     def __len__(self) -> int:
         return len(self.y)
@@ -98,6 +102,7 @@ def refine(
     projected = samples.loss == SQUARED
     limits = shape_limits(network) if limits is None else limits.copy()
     limits[2, network.weight_rows] = not projected
+    network = resolved(network, samples.spacing, limits)
     problem = samples.problem(network, precisions, projected)
     return network.with_table(
         network.layout, _kernels.refine(problem, network.parameters, limits, steps, tolerance)

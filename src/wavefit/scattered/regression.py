@@ -9,18 +9,19 @@ from numpy.typing import ArrayLike
 
 from ..checks import Array
 from .growth import EXACT
-from .intake import as_rows, unlabelled
+from .intake import as_rows, unlabelled, warn_unlabelled
 from .models import Output, Regression, importances
 from .network import Network
 from .noise import Noise
 from .plan import Plan, Size
 from .refinement import Samples
-from .robust import screen, strays
+from .robust import retried, screen, strays
 from .rows import Scaling, standardised
-from .swarm import Swarm, fit_swarm, plane
+from .swarm import Swarm, plane
+from .voids import Void, find_voids, tamed, unsure
 
-#: Given samples of one standardised output, and the best plane through them, a swarm.
-Learner = Callable[[Network, Samples], Swarm]
+#: Given the best plane through samples of one standardised output, the samples and their voids, a swarm.
+Learner = Callable[[Network, Samples, list[Void]], Swarm]
 
 
 def fit_table(
@@ -66,6 +67,7 @@ def fit_table(
     """
     plan = Plan.of(n_wavelons, n_networks, mothers, random_state, workers)
     points, targets, weights = as_rows(X, y, sample_weight)
+    warn_unlabelled(targets)
     return fit_rows(points, targets, weights, plan, robust)
 
 
@@ -76,7 +78,7 @@ def fit_rows(points: Array, targets: Array, weights: Array, plan: Plan, robust: 
     def fitted(aside: Array) -> Regression:
         used = weights[:, None] * ~aside * ~np.isnan(Y)
         model = regress(
-            Scaling.of(points, used.max(axis=1)), points, targets, used, partial(fit_swarm, plan=plan)
+            Scaling.of(points, used.max(axis=1)), points, targets, used, partial(tamed, plan=plan)
         )
         return replace(model, outliers=np.flatnonzero(aside.any(axis=1)))
 
@@ -85,8 +87,9 @@ def fit_rows(points: Array, targets: Array, weights: Array, plan: Plan, robust: 
     aside = np.column_stack([screen(points, column.astype(float), weights, plan) for column in Y.T])
     model = fitted(aside)
     # The swarm is a better judge than the screen was. Mostly it takes back rows at sharp features.
-    for _ in range(2):
+    for first in True, False:
         verdict = strays(model, points, Y, weights)
+        verdict = retried(fitted, model, points, Y, weights, verdict) if first else verdict
         if np.count_nonzero(verdict != aside) <= len(Y) // 500:
             break
         model, aside = fitted(verdict), verdict
@@ -102,9 +105,10 @@ def regress(scaling: Scaling, points: Array, targets: Array, weights: Array, lea
     for y, weight in zip(Y.T, weights.T, strict=True):
         samples, rows, center, scale = standardised(scaling, points, y.astype(float), weight)
         start = plane(samples)
-        swarm = learn(start, samples)
+        voids = find_voids(scaling, points[rows])
+        swarm = learn(start, samples, voids)
         held = samples[swarm.held_rows]
-        noises.append(Noise.of(held.Z, held.y - swarm.held_outputs, held.weights))
+        noises.append(unsure(Noise.of(held.Z, held.y - swarm.held_outputs, held.weights), voids))
         # A long tail goes far, so the plane is followed along it only as far as it fits as well as the swarm.
         trend = start.parameters[1 : 1 + points.shape[1]].copy()
         ours, flat = (held.deviance(f) + EXACT for f in (swarm.held_outputs, held.outputs(start)))

@@ -3,8 +3,10 @@
 A flexible network can reach any outlier, so the screen never shows it the gross ones. It starts from the
 densest half of the targets, and grows under Cauchy weights on the rows within a fixed reach of the current
 fit. So it can climb a peak, whose flanks lead up to it, but cannot jump to a cluster that stands apart.
+A plateau stands apart too, and is taken back if it has its region to itself: see `appeals`.
 """
 
+from collections.abc import Callable
 from dataclasses import replace
 from math import log
 from typing import Any
@@ -13,11 +15,12 @@ import numpy as np
 
 from ..checks import Array
 from ._kernels import VALUES
+from .appeals import around, doubtful, territory
 from .candidates import Style
 from .growth import EXACT, Fit, advance
 from .models import Regression
 from .network import Network
-from .noise import fit_log_variance
+from .noise import Noise, fit_log_variance
 from .plan import Plan
 from .refinement import Samples
 from .rows import Scaling, standard, standardised
@@ -29,6 +32,7 @@ THRESHOLD = 4.0
 NEGLIGIBLE = 0.02
 _REACH = 2.5  # in standard deviations of the target without its outliers
 _MAJORITY = 0.68  # of the rows are taken to be good, at the least
+_AGREEMENT = 3.0  # how much noisier than the other rows a plateau may be
 _MEMBERS, _MOST_ROWS = 6, 3000
 
 
@@ -104,6 +108,26 @@ def _climb(samples: Samples, style: Style, mothers: tuple[str, ...], seed: Any) 
     return best
 
 
+def _consensus(samples: Samples, Z: Array, plan: Plan) -> Array:
+    """The median at ``Z`` of several networks that have climbed the samples."""
+    jobs = [
+        (samples, plan.styles[k % len(plan.styles)], plan.mothers, (plan.seed, k)) for k in range(_MEMBERS)
+    ]
+    members = plan.run(_climb, jobs, "Looking for outliers")
+    return np.median([member.sweep(Z, VALUES)[0] for member in members], axis=0)
+
+
+def _plateau(samples: Samples, own: Array, Z: Array, y: Array, noise: float, plan: Plan) -> Array:
+    """A mask of the targets ``y`` on the surface through the samples ``own``, if those agree on one."""
+    samples = samples[np.flatnonzero(own)]
+    center, spread = _core(samples.y, _MAJORITY)
+    samples = rounded(replace(samples, y=(samples.y - center) / spread))
+    fitted = _consensus(samples, np.hstack([samples.Z, Z]), plan)
+    scatter = abs(spread) * _spread(samples.y - fitted[: len(samples)])
+    near = abs(y - center - spread * fitted[len(samples) :]) < THRESHOLD * max(scatter, noise) + NEGLIGIBLE
+    return near & (scatter < _AGREEMENT * noise + NEGLIGIBLE)
+
+
 def leverage_points(points: Array, usable: Array) -> Array:
     """A mask of the usable rows that lie far outside the others, in any input."""
     remote = np.zeros(len(points), dtype=bool)
@@ -131,12 +155,8 @@ def screen(points: Array, y: Array, weights: Array, plan: Plan) -> Array:
     center, spread = _core(y[rows], min(_MAJORITY * usable.sum() / trusted.sum(), 0.9))
     y, rows = np.clip((y - center) / spread, -1e6, 1e6), rows[:_MOST_ROWS]
     samples = rounded(replace(samples[np.arange(len(rows))], y=y[rows]))
-    jobs = [
-        (samples, plan.styles[k % len(plan.styles)], plan.mothers, (plan.seed, k)) for k in range(_MEMBERS)
-    ]
-    members = plan.run(_climb, jobs, "Looking for outliers")
     Z, excess = scaling(points)
-    residuals = y - np.median([member.sweep(Z, VALUES)[0] for member in members], axis=0)
+    residuals = y - _consensus(samples, Z, plan)
     deviations = np.full(len(y), _spread(residuals[rows]) + NEGLIGIBLE / 10)
     for _ in range(3):  # where the noise is larger, the limit moves out step by step
         kept = abs(residuals[rows]) <= 3.2 * deviations[rows]
@@ -147,7 +167,12 @@ def screen(points: Array, y: Array, weights: Array, plan: Plan) -> Array:
     if remote.any():  # a good leverage point lies on the plane through the others
         trend = plane(samples[np.flatnonzero(kept)]).parameters[1 : 1 + len(excess)]
         residuals -= (trend[:, None] * excess).sum(axis=0)
-    return _verdict(residuals, deviations, usable, remote)
+    aside = _verdict(residuals, deviations, usable, remote)
+    good = ~aside[rows]
+    for side in aside & trusted & (residuals > 0), aside & trusted & (residuals < 0):
+        if (region := side & territory(samples, side[rows], good, Z, plan)).any():
+            aside &= ~(region & _plateau(samples, region[rows], Z, y, np.median(deviations[rows]), plan))
+    return aside
 
 
 def _across(model: Regression, points: Array, Y: Array, n_rows: int) -> Array:
@@ -162,15 +187,55 @@ def _across(model: Regression, points: Array, Y: Array, n_rows: int) -> Array:
     return nearest
 
 
+def _deviations(noise: Noise, Z: Array, sizes: Array, aside: Array, good: Array) -> Array:
+    """The noise at each row. A few misses at a jump swell its model, and must not excuse rows set aside."""
+    deviations = np.sqrt(noise(Z))
+    if good.any():
+        nearby = np.median(around(Z, sizes, aside, good), axis=1).clip(np.median(sizes[good]))
+        deviations[aside] = np.minimum(deviations[aside], 4 * nearby + EXACT)
+    return deviations
+
+
 def strays(model: Regression, points: Array, Y: Array, weights: Array) -> Array:
     """An (n, m) mask of the targets that lie too far from a fitted model."""
     (Z, excess), masks = model.scaling(points), []
     for k, (y, output, noise) in enumerate(zip(Y.T, model.outputs, model.noises, strict=True)):
         usable, sizes = (weights > 0) & ~np.isnan(y), abs((y - output.values(Z, excess)) / output.scale)
-        deviations = np.sqrt(noise(Z))
+        aside = np.isin(np.arange(len(y)), model.outliers)
+        deviations = _deviations(noise, Z, sizes, aside, usable & ~aside)
         far = np.flatnonzero(sizes > 3 * deviations)
         across = _across(model, points[far], Y[far], len(y))[:, k] / abs(output.scale)
         # The noise model swells at a jump, so the usual noise is the judge there.
         sizes[far[across < 2.5 * np.median(deviations)]] = 0.0
         masks.append(_verdict(sizes, deviations, usable, leverage_points(points, usable)))
     return np.column_stack(masks)
+
+
+def retried(
+    fitted: Callable[[Array], Regression],
+    model: Regression,
+    points: Array,
+    Y: Array,
+    weights: Array,
+    aside: Array,
+) -> Array:
+    """``aside`` without the `doubtful` rows that a fit explains once it has seen them.
+
+    The noise is judged by ``model``, which has not: outliers that are let in would pass for noise.
+    """
+    (Z, excess), good = model.scaling(points), (weights > 0)[:, None] & ~np.isnan(Y) & ~aside
+    doubts, deviations = np.zeros_like(aside), np.zeros(Y.shape)
+    for k, (y, output, noise) in enumerate(zip(Y.T, model.outputs, model.noises, strict=True)):
+        sizes = abs((y - output.values(Z, excess)) / output.scale)
+        doubts[:, k] = doubtful(Z, y, aside[:, k] & ~excess.any(axis=0) & (sizes < _REACH), good[:, k])
+        deviations[:, k] = abs(output.scale) * _deviations(noise, Z, sizes, doubts[:, k], good[:, k])
+    if not doubts.any():
+        return aside
+    errors = abs(Y - fitted(aside & ~doubts)(points).reshape(Y.shape))
+    before = abs(Y - model(points).reshape(Y.shape))
+    for k, (rows, sound) in enumerate(zip(doubts.T, good.T, strict=True)):
+        # If the good rows nearby are missed as well, the fault is the fit's; but not if it has got worse.
+        nearby = 1.5 * np.median(around(Z, errors[:, k], rows, sound), axis=1)
+        harmless = np.median(errors[sound, k]) <= 1.15 * np.median(before[sound, k])
+        deviations[rows, k] = harmless * np.maximum(deviations[rows, k], nearby)
+    return aside & ~(doubts & (errors < THRESHOLD * deviations))

@@ -6,12 +6,12 @@ from typing import Self
 import numpy as np
 
 from ..checks import Array
+from .intake import MOST_INPUTS
 from .refinement import Samples
+from .resolution import spacings
 
 #: Wavelons follow an input this far beyond its training range, as a share of that range, and then level off.
 MARGIN = 0.05
-#: Every network has a slope for each input, and a round of growth costs the square of its size.
-MOST_INPUTS = 256
 
 
 def standard(column: Array, weights: Array) -> tuple[float, float]:
@@ -176,9 +176,8 @@ def standardised(
     """The distinct rows that have weight as samples, their numbers, and the target's center and scale."""
     rows, weights = distinct_rows(points, y, weights)
     center, scale = standard(y[rows], weights)
-    return (
-        Samples(scaling(points[rows])[0], (y[rows] - center) / scale, weights, np.zeros(len(rows))),
-        rows,
-        center,
-        scale,
-    )
+    Z, sources = scaling(points[rows])[0], np.r_[: points.shape[1], scaling.flagged, scaling.warped]
+    known = np.where(np.isnan(points[rows[:20_000]]).T[sources], np.nan, Z[1:, :20_000])
+    spacing = spacings(known, min(weights.sum(), 20_000))
+    samples = Samples(Z, (y[rows] - center) / scale, weights, np.zeros(len(rows)), spacing=spacing)
+    return samples, rows, center, scale

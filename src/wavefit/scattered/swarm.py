@@ -116,7 +116,7 @@ def rounded(samples: Samples) -> Samples:
     Z, y, weights, offsets = (
         np.round(a * 2.0**20) / 2.0**20 for a in (samples.Z, samples.y, samples.weights, samples.offsets)
     )
-    return Samples(Z, y, weights + 1e-12, offsets, samples.loss)
+    return replace(samples, Z=Z, y=y, weights=weights + 1e-12, offsets=offsets)
 
 
 def _share(rows: Array, member: int, size: int) -> Array:
