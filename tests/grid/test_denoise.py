@@ -190,6 +190,13 @@ def test_rare_photons_are_counts_but_a_clean_train_of_pulses_is_not(shape):
     np.testing.assert_array_equal(wf.denoise(pulses), pulses)
 
 
+def test_regions_with_whole_labels_are_not_rare_photons():
+    rows, labels = np.mgrid[:20, :24][0], np.zeros((100, 100))
+    labels[10:50, 10:45], labels[60:80, 60:90] = 1, 2
+    for picture in rows, labels:
+        np.testing.assert_array_equal(wf.denoise(picture), picture)
+
+
 @pytest.mark.parametrize("shape", [(4001,), (151, 151)])
 def test_noise_is_found_under_a_regular_mask(shape):
     y = waves(shape) + 0.1 * white(shape)

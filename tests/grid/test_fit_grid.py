@@ -111,6 +111,14 @@ def test_a_thinned_fit_does_not_depend_on_units():
     np.testing.assert_allclose(other(1e-200 * (x + 3)) / -1e200 - 7, fit_record(x, y)(x), atol=1e-4)
 
 
+def test_a_jump_of_six_times_the_noise_rises_within_five_samples():
+    at = np.searchsorted(X, 7)
+    fits = [
+        wf.fit_grid(np.random.default_rng(k).normal(np.sin(X) + 1.5 * (X > 7), 0.25), [X]) for k in range(8)
+    ]
+    assert np.mean([f(X[at + 2]) - f(X[at - 3]) for f in fits]) > 0.85 * 1.5
+
+
 def test_a_jump_stays_sharp():
     truth = np.sin(X) + 2 * (X > 4)
     f = wf.fit_grid(truth + np.random.default_rng(0).normal(0, 0.2, 3000), [X])

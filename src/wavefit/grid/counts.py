@@ -79,7 +79,7 @@ def find_rare_counts(values: Any, low: float) -> Noise | None:
     doubles, followed = np.count_nonzero(counts > 1.5), np.count_nonzero(events[1:] & events[:-1])
     due = rate * len(counts) / 2  # doubles at an even rate, and half the pairs of neighbours
     chance = due / 4 < doubles < 6 * due + 3 and doubles / 3 < followed < 6 * doubles + 6
-    if not chance or abs(counts - counts.round()).max() > 0.01:
+    if not chance or 3 * followed > len(counts) or abs(counts - counts.round()).max() > 0.01:
         return None
     return Noise(gain * float(rate) ** 0.5, "poisson", gain=gain, zero=low)
 

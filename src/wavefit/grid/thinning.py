@@ -163,6 +163,8 @@ def _fine_share(
     ratio = min(_FIRST, len(fine) / np.count_nonzero(cells.filled)) if first else _RATIO
     # Normal noise reaches 2 log n. The bar rises faster, as a false alarm's harm grows with n too.
     bar = 3 * np.log(max(len(cells.nodes) * ratio, _FEWEST)) - 3
+    if first:  # what the first fit kept has stood out once already, and in a short record is likelier a jump
+        bar = min(bar, max(2 * bar - 32, 8))
     heavy = max(_tail_energy(residuals) / bar, 1) if first else 1
 
     def share(*losses: Array) -> Array:
