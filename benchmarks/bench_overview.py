@@ -37,7 +37,7 @@ def classes(n):
 def plant(n):
     from .plants import BLOCKS, experiment
 
-    return experiment(BLOCKS["input saturation"], 0, n)[:2]
+    return experiment(BLOCKS["input saturation"][0], 0, 0.05, n=n)[:2]
 
 
 def torch_step(n):

@@ -113,7 +113,7 @@ def end_slope(lines: Array, sigma: float) -> tuple[float, float]:
     return (slope - 4 * variance / slope if slope * slope > 4 * variance else 0.0), length
 
 
-@kernel
+@kernel(exact=True)  # or its cached copy would fuse other products than the fresh one, and round otherwise
 def _gather_energy(g: Array, strides: Array, spacing: int, near: float, out: Array) -> None:
     """Each square, plus ``near`` times those of the neighbours in each direction, two directions a pass."""
     n, reach, real = len(g), 0, g.dtype.type

@@ -113,7 +113,7 @@ def _uneven_logs(patches: Patches) -> Array | None:
 
 
 def _is_no_texture(patches: Patches, logs: Array) -> bool:
-    """A fine texture changes from patch to patch, lifts a few above a shared floor, and is not quite white."""
+    """A fine texture changes from patch to patch, lifts a few above a shared floor, and is tilted."""
     chance, field = (2 / patches.basis.counts.sum()) ** 0.5, patches.on_lattice(logs)
     loud = patches.level.argsort()[-len(logs) // 4 :]
     tilt = np.median(patches.middle[loud] / patches.level[loud])
