@@ -149,7 +149,8 @@ def restore_along(
         result = array.copy() if result is array else result
     else:
         as_floats(array, "values")  # to name an infinity by its place in the whole
-        result, indices = array.copy(), parts(array.shape, joint) if joint and array.size else []
+        indices = parts(array.shape, joint) if joint and array.size else []
+        result = np.empty_like(array) if indices else array.copy()
         # Small parts spend their time in Python, where threads only get in each other's way.
         across = len(indices) > 3 and 2**15 <= array.size // len(indices) <= 2**20
         inner = replace(settings, workers=1) if across else settings

@@ -20,6 +20,7 @@ from .tones import between_tones
 
 FEWEST = 12  # samples, below which nothing can be told
 _ENOUGH, _MOST = 1024, 4096  # patches
+_EPSILON = {4: 2.0**-23, 8: 2.0**-52}  # by item size
 _ROUNDING = 1e-26  # an energy this small, in a range of 1, is rounding error
 
 
@@ -44,7 +45,7 @@ def _from_patches(values: Any, filled: Any, low: float, span: float, kind: str, 
         return _from_patches(known, known, low, span, "poisson" if kind == "poisson" else "white", most)
     if kind == "poisson":
         return as_counts(patches, low, span)
-    rounding = max(_ROUNDING, (float(np.finfo(values.dtype).eps) * (abs(low) / span + 1)) ** 2)
+    rounding = max(_ROUNDING, (_EPSILON[values.dtype.itemsize] * (abs(low) / span + 1)) ** 2)
     if not len(patches.level) and kind == "auto":
         return find_rare_counts(values, low) or Noise(0.0)
     if 2 * np.count_nonzero(patches.level > rounding) <= len(patches.level) * (kind != "varying"):

@@ -70,9 +70,10 @@ class Patches:
 
     def tilts(self) -> Array:
         """The middle energy over the high. A tone, which ends short of the highest bins, counts as tilted."""
-        top = self.high[:, -max(self.high.shape[1] // 4, 1) :].mean(axis=1)
-        tone = self.level > 12 * top if len(self.nodes) == 1 else False
-        return np.where(tone, 99.0, self.middle / (self.level + 1e-300))
+        tilts = self.middle / (self.level + 1e-300)
+        if len(self.nodes) == 1:
+            tilts[self.level > 6 * (self.high[:, -1] + self.high[:, -2])] = 99
+        return tilts
 
     def on_lattice(self, rows: Array) -> Array:
         """A number for each used patch, laid out on the lattice with NaN for the others."""

@@ -44,7 +44,7 @@ class Settings:
             as_amount(self.sigma, "sigma", zero=True)
             if self.noise == "poisson":
                 raise ValueError('noise="poisson" takes its level from the counts. Leave sigma out.')
-        if not isinstance(self.network, Denoiser | None):
+        if not (self.network is None or isinstance(self.network, Denoiser)):
             raise TypeError(f"network must be a Denoiser, such as Denoiser(network); got {self.network!r}.")
 
 
@@ -104,7 +104,7 @@ def _find_spikes(
     values: Any, filled: Any, low: float, span: float, settings: Settings, backend: Backend
 ) -> Any:
     """The samples that stand out from their neighbours, and that a fit without them cannot reach."""
-    quick = replace(settings, robust=False, effort="fast", network=None, smooth=True)
+    quick = replace(settings, robust=False, effort="fast", network=None, smooth=values.ndim == 1)
     # Spikes would spoil the noise level, so the first screen does without it, and drops some sound samples.
     distances = stand_out(filled, backend)
     noise = _find_noise(np.where(distances > 0, np.nan, values), filled, low, span, quick)

@@ -194,8 +194,12 @@ def _best_wavelet(values: Array, n_inputs: int, keep: int) -> str:
     for wavelet, handicap in _HANDICAPS.items():
         c = dwt(unit, wavelet, axes=axes)
         if math.prod(c.array[c.coarse].shape[:n_inputs]) <= keep:
-            missed = c.array - Rearrangement(keep=keep)(c).array
-            errors[wavelet] = handicap * max(np.sum(missed**2, dtype=float), rounding)
+            energies = np.square(c.array, out=c.array)
+            energies[c.coarse] = np.inf
+            rows = energies.reshape(math.prod(unit.shape[:n_inputs]), -1)
+            dropped = max(len(rows) - keep, 0)
+            rows.partition(dropped, axis=0)
+            errors[wavelet] = handicap * max(np.sum(rows[:dropped], dtype=float), rounding)
     return min(errors, key=errors.__getitem__)
 
 
