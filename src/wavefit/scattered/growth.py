@@ -262,7 +262,7 @@ def _hold(free: Array, held: Array) -> float:
 
 
 def prune(fit: Fit, charge: float, spared: int = 0, force: bool = False) -> Network | None:
-    """The network without its weakest wavelon and terms, if any of them no longer seems to pay.
+    """The network without its weakest wavelon and terms, if any of them seems not to pay.
 
     The last ``spared`` wavelons stay. With ``force``, one of the others goes even if it pays.
     """
