@@ -44,7 +44,7 @@ def as_numbers(values: ArrayLike, name: str, dtype: DTypeLike | None = None) -> 
         dtype = np.float32 if array.dtype.kind == "f" and array.itemsize <= 4 else np.float64
     array = np.asarray(array, dtype=dtype, order="C")
     if np.ma.is_masked(values):
-        return np.where(np.ma.getmaskarray(values), np.nan, array)
+        return np.where(np.ma.getmaskarray(np.ma.asarray(values)), np.nan, array)
     return array if array.flags.aligned else array.copy()
 
 

@@ -184,7 +184,7 @@ def _stands_out(energies: Array, bar: float, leak: float) -> Array:
     Narrow windows go first, and what they find does not count again in wider ones.
     """
     found = np.zeros(energies.shape[1], bool)
-    for width in 2 ** np.arange(1, len(found).bit_length() + 1):
+    for width in (2 << k for k in range(len(found).bit_length())):
         free = _window_sums(found, _MARGIN) == 0
         sums = np.min([_window_sums(row * free, width // 2) for row in energies], axis=0)
         loud = sums > bar - 2 * np.log(width) + leak * _window_sums(free, width // 2)

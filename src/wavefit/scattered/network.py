@@ -139,14 +139,14 @@ class Network:
         layout[rows, 1] = [mothers.index(other.mothers[k]) for k in layout[rows, 1]]
         return type(self)(self.n_inputs, mothers, layout, parameters)
 
-    def sweep(self, Z: Array, mode: int) -> Array:
+    def sweep(self, Z: Array, mode: int | np.integer) -> Array:
         """`_kernels.sweep` on inputs as `extended` gives them, unchecked."""
         rows = (1, len(self.weight_rows), len(self.layout), len(Z))[mode]
         out = np.zeros((rows, Z.shape[1]))
         _kernels.sweep(self.table, Z, 0, Z.shape[1], mode, out, 0)
         return out
 
-    def _at(self, X: ArrayLike, mode: int) -> Array:
+    def _at(self, X: ArrayLike, mode: int | np.integer) -> Array:
         points, shape = as_points(X, self.n_inputs, gaps=False)
         out = self.sweep(extended(points), mode)
         return out.T.reshape(*shape, len(out))

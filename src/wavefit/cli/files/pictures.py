@@ -66,7 +66,7 @@ def _upright(values: Array, orientation: int, rows: int) -> Array:
     if orientation in (5, 6, 7, 8):
         values = values.swapaxes(rows, rows + 1)
     flipped = [rows] * (orientation in (3, 4, 7, 8)) + [rows + 1] * (orientation in (2, 3, 6, 7))
-    return np.ascontiguousarray(np.flip(values, flipped))
+    return np.ascontiguousarray(np.flip(values, tuple(flipped)))
 
 
 def check_picture(samples: Samples, path: Path) -> None:
