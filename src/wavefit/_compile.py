@@ -12,6 +12,9 @@ from numba.extending import register_jitable
 # Full fastmath would remove the checks for NaN.
 _RELAXED = frozenset({"contract", "nsz", "arcp"})
 
+#: Marks a part of a kernel, which is always inlined and so costs no call.
+piece = register_jitable(error_model="numpy", no_cfunc_wrapper=True, forceinline=True)
+
 
 def kernel(function: Callable[..., Any] | None = None, *, sums: bool = False, exact: bool = False) -> Any:
     """Compile a serial loop that releases the GIL, and cache it on disk where that is possible.

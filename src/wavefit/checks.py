@@ -65,6 +65,15 @@ def as_floats(values: ArrayLike, name: str, *, gaps: bool = True, dtype: DTypeLi
     return array
 
 
+def as_weights(sample_weight: ArrayLike, n: int) -> Array:
+    """One weight for each of ``n`` rows, none of them negative."""
+    weights = as_floats(sample_weight, "sample_weight", gaps=False, dtype=np.float64)
+    if weights.shape != (n,):
+        raise ValueError(f"sample_weight must have shape ({n},), one for each row; got {weights.shape}.")
+    refuse(weights < 0, "sample_weight", "negative", "Give a row the weight 0 to leave it out.")
+    return weights
+
+
 def as_axes(axes: int | Sequence[int] | None, ndim: int) -> tuple[int, ...]:
     """Distinct axes counted from the front, in rising order. None is all of them."""
     if axes is None:

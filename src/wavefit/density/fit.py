@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..checks import Array, as_amount, as_floats, as_numbers, refuse
+from ..checks import Array, as_amount, as_floats, as_numbers, as_weights
 from .bins import FARTHEST, Axis, Coordinates, count, distinct_values, find_rounding, quartile_frame
 from .counts import dispersion, expected_counts, local_dispersion, match_margins, spikes, tolerance
 from .model import MAX_INPUTS, TAIL, Density, hat_areas, outer
@@ -256,7 +256,8 @@ def _as_sample(X: ArrayLike, sample_weight: ArrayLike | None, bounds: ArrayLike 
         )
     if not len(rows):
         raise ValueError("X is empty. A density needs at least two different values.")
-    support, weights = _as_support(bounds, rows.shape[1]), _as_weights(sample_weight, len(rows))
+    support = _as_support(bounds, rows.shape[1])
+    weights = None if sample_weight is None else as_weights(sample_weight, len(rows))
     extent, n_dropped = _extent(rows), 0
     if not np.isfinite(extent).all() or (weights is not None and not weights.all()):
         used = ~np.isnan(as_floats(X, "X")).reshape(rows.shape).any(axis=1)
@@ -284,18 +285,6 @@ def _as_sample(X: ArrayLike, sample_weight: ArrayLike | None, bounds: ArrayLike 
 
 def _extent(rows: Array) -> Array:
     return np.array([(column.min(), column.max()) for column in rows.T])
-
-
-def _as_weights(sample_weight: ArrayLike | None, n: int) -> Array | None:
-    if sample_weight is None:
-        return None
-    weights = as_floats(sample_weight, "sample_weight", gaps=False, dtype=np.float64)
-    if weights.shape != (n,):
-        raise ValueError(
-            f"sample_weight must have shape ({n},), one for each row; its shape is {weights.shape}."
-        )
-    refuse(weights < 0, "sample_weight", "negative", "Weights must be zero or more.")
-    return weights
 
 
 def _as_support(bounds: ArrayLike | None, d: int) -> Array:

@@ -8,17 +8,14 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from numba.extending import register_jitable
 
-from .._compile import jitable, kernel
+from .._compile import jitable, kernel, piece
 from ..checks import Array
 from ..shrinkage import wiener
 from ..transform._simd import LANES, address, at, load, scratch, splat, store, zeros
 
-_piece = register_jitable(error_model="numpy", no_cfunc_wrapper=True, forceinline=True)
 
-
-@_piece
+@piece
 def _hadamard(cell: Any, corners: Any) -> None:
     """From the values of a cell to its bands, or back: sums and differences along each axis, unscaled."""
     for axis in range(4):
@@ -30,7 +27,7 @@ def _hadamard(cell: Any, corners: Any) -> None:
                 store(q, LANES, a - b)
 
 
-@_piece
+@piece
 def _add_cells(fine: Any, corners: Any, level: int, n: int, coarse: Any) -> None:
     for i in range(0, n, LANES):
         total = zeros(fine)
@@ -39,7 +36,7 @@ def _add_cells(fine: Any, corners: Any, level: int, n: int, coarse: Any) -> None
         store(at(coarse, i), LANES, total)
 
 
-@_piece
+@piece
 def _clear(row: Any, start: int, stop: int) -> None:
     for i in range(start, stop, LANES):
         store(at(row, i), stop - i, zeros(row))

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..checks import Array
 from ..transform import dwt
-from .noise import Noise
+from .noise import ROUNDING, Noise
 from .tiles import centre
 
 _WINDOW = 2**16  # samples measured
@@ -27,7 +27,7 @@ def measure_colour(values: Any, low: float, span: float, sure: bool) -> Noise | 
         return None
     window = (window.astype(float) - low) / span
     spectrum, even = _measure_bands(window, level)
-    if not len(spectrum) or not spectrum.min() > 1e-26:
+    if not len(spectrum) or not spectrum.min() > ROUNDING:
         return None
     if not sure and not _levels_off(np.log(spectrum[:, 1:].mean(axis=1)), even, window):
         return None

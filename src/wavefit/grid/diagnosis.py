@@ -11,7 +11,7 @@ from ._noise_kernels import fit_floor, unevenness
 from .colours import measure_colour
 from .counts import as_counts, find_counts, find_rare_counts
 from .gaps import bridge
-from .noise import Noise
+from .noise import ROUNDING, Noise
 from .patches import Patches, sample_patches
 from .presets import preset
 from .pyramid import SHORTEST
@@ -21,7 +21,6 @@ from .tones import between_tones
 FEWEST = 12  # samples, below which nothing can be told
 _ENOUGH, _MOST = 1024, 4096  # patches
 _EPSILON = {4: 2.0**-23, 8: 2.0**-52}  # by item size
-_ROUNDING = 1e-26  # an energy this small, in a range of 1, is rounding error
 
 
 def diagnose(values: Any, filled: Any, low: float, span: float, kind: str, most: int) -> Noise:
@@ -45,7 +44,7 @@ def _from_patches(values: Any, filled: Any, low: float, span: float, kind: str, 
         return _from_patches(known, known, low, span, "poisson" if kind == "poisson" else "white", most)
     if kind == "poisson":
         return as_counts(patches, low, span)
-    rounding = max(_ROUNDING, (_EPSILON[values.dtype.itemsize] * (abs(low) / span + 1)) ** 2)
+    rounding = max(ROUNDING, (_EPSILON[values.dtype.itemsize] * (abs(low) / span + 1)) ** 2)
     if not len(patches.level) and kind == "auto":
         return find_rare_counts(values, low) or Noise(0.0)
     if 2 * np.count_nonzero(patches.level > rounding) <= len(patches.level) * (kind != "varying"):
@@ -85,7 +84,7 @@ def _white_variance(patches: Patches) -> tuple[float, float]:
     # Gaps tie the two together, so the more gaps there are, the less choosy it is.
     fewest = min(max(int(len(order) * (1 - 0.8 * patches.share)), 8), len(order), int(256 / patches.share))
     typical = np.sort(patches.level[order[:fewest]])[fewest // 2]
-    if typical < _ROUNDING:
+    if typical < ROUNDING:
         return 0.0, 0.0
     quiet = order[: max(fewest, np.count_nonzero(patches.middle < 1.3 * typical))]
     quiet = quiet[patches.level[quiet] <= 4 * typical / patches.share]  # a spike may have a quiet middle
@@ -131,9 +130,9 @@ def _map_variances(patches: Patches, span: float) -> Noise:
     """The noise level of each patch, denoised: the logarithm of an energy has a known, even noise."""
     skipped = len(patches.basis.counts) // 4
     counts = patches.basis.counts[skipped:]
-    level = np.average(patches.high[:, skipped:], axis=1, weights=counts) + _ROUNDING
+    level = np.average(patches.high[:, skipped:], axis=1, weights=counts) + ROUNDING
     tilts = patches.tilts()
-    white = (tilts <= max(3, np.median(tilts))) & (level > 2 * _ROUNDING)
+    white = (tilts <= max(3, np.median(tilts))) & (level > 2 * ROUNDING)
     if not white.any():
         return Noise(0.0)
     logs = patches.on_lattice(np.where(white, np.log(level) + 1 / counts.sum(), np.nan)).squeeze()

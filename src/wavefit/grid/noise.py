@@ -9,6 +9,7 @@ import numpy as np
 from ..checks import Array
 
 Kind = Literal["white", "colored", "varying", "poisson"]
+ROUNDING = 1e-26  # an energy this small, in a range of 1, is rounding error
 _EVEN = np.empty(0)
 _ROOT = 1.5**0.5
 

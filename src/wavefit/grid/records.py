@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..checks import Array, as_floats, refuse
+from ..checks import Array, as_floats, as_weights
 from .denoiser import report, restore_along
 from .function import GridFunction
 from .nodes import fit_nodes
@@ -89,13 +89,7 @@ def _checked(x: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None) -> tup
     x, y = as_floats(x, "x", dtype=np.float64), as_floats(y, "y")
     if x.ndim != 1 or y.ndim not in (1, 2) or len(x) != len(y):
         raise ValueError(f"x must have shape (n,), and y (n,) or (n, m); got {x.shape} and {y.shape}.")
-    if sample_weight is None:
-        return x, y, np.ones(len(x))
-    weights = as_floats(sample_weight, "sample_weight", gaps=False, dtype=np.float64)
-    if weights.shape != x.shape:
-        raise ValueError(f"sample_weight must have shape {x.shape}, one for each row; got {weights.shape}.")
-    refuse(weights < 0, "sample_weight", "negative", "Weights must be 0 or more.")
-    return x, y, weights
+    return x, y, np.ones(len(x)) if sample_weight is None else as_weights(sample_weight, len(x))
 
 
 def _steep_trend(x: Array, samples: Array, nodes: Array) -> list[Array]:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..checks import Array
-from .noise import Noise
+from .noise import ROUNDING, Noise
 from .tiles import centre
 
 _WINDOW = 2048
@@ -29,7 +29,7 @@ def between_tones(values: Any, low: float, span: float, noise: Noise) -> Noise:
         flat[6:-6][flat[6:-6] > 15 * np.maximum(beside, floors.repeat(quarter))[6:-6]].sum() > flat.sum() / 4
     )
     # A floor may show noise that the patches missed, but only if it is level.
-    wrong = 2 * floor < found < 10 * mean if found else 1e-26 < floors.max() < 2 * floors.min()
+    wrong = 2 * floor < found < 10 * mean if found else ROUNDING < floors.max() < 2 * floors.min()
     return Noise(span * floor**0.5) if lines and wrong else noise
 
 

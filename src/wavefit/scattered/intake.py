@@ -5,7 +5,7 @@ import warnings
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..checks import Array, as_floats, refuse
+from ..checks import Array, as_floats, as_weights
 
 #: Every network has a slope for each input, and a round of growth costs the square of its size.
 MOST_INPUTS = 256
@@ -25,12 +25,7 @@ def as_table(X: ArrayLike, n_targets: int, sample_weight: ArrayLike | None) -> t
         raise ValueError("X holds no number: every cell is NaN. A fit needs at least one input with values.")
     if sample_weight is None:
         return points, np.ones(n_targets)
-    weights = as_floats(sample_weight, "sample_weight", gaps=False, dtype=np.float64)
-    if weights.shape != (n_targets,):
-        raise ValueError(
-            f"sample_weight must have shape ({n_targets},), like y; its shape is {weights.shape}."
-        )
-    refuse(weights < 0, "sample_weight", "negative", "Give a row the weight 0 to leave it out.")
+    weights = as_weights(sample_weight, n_targets)
     if not weights.any():
         raise ValueError("Every sample_weight is zero. Give some rows a positive weight.")
     return points, weights

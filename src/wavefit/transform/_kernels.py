@@ -11,7 +11,7 @@ import numpy as np
 from numba import njit
 from numba.extending import register_jitable
 
-from .._compile import kernel
+from .._compile import kernel, piece
 from ..checks import Array
 from ._simd import (
     LANES,
@@ -35,23 +35,22 @@ Context = namedtuple("Context", "sweeps panels integers weights coefficients sha
 
 _AHEAD = 160  # so many streams are read and written that the processor does not foresee them all
 
-_piece = register_jitable(error_model="numpy", no_cfunc_wrapper=True, forceinline=True)
 # LLVM optimises a piece again within each caller, so the outermost are pasted in before it sees them.
 _pasted = njit(inline="always")
 
 
-@_piece
+@piece
 def _find(line: Line, index: int, stride: int) -> Any:
     return at(line[0] if index < line[2] else line[1], index * stride)
 
 
-@_piece
+@piece
 def _prefetch_pair(a: Any, b: Any, index: int) -> None:
     prefetch(at(a, index + _AHEAD))
     prefetch(at(b, index + _AHEAD))
 
 
-@_piece
+@piece
 def _edge_of_line(panel: Any, columns: Any, weights: Any, source: Line, target: Line) -> None:
     """A panel on adjacent values: each input adds a multiple of one column of weights."""
     a = b = zeros(weights)
@@ -63,13 +62,13 @@ def _edge_of_line(panel: Any, columns: Any, weights: Any, source: Line, target: 
     store(_find(target, panel.start_b, 1), panel.count_b, b)
 
 
-@_piece
+@piece
 def _two_taps(a: Any, b: Any, taps: Any, even: Any, odd: Any) -> tuple[Any, Any]:
     a = add_scaled(add_scaled(a, taps[0], even), taps[2], odd)
     return a, add_scaled(add_scaled(b, taps[1], even), taps[3], odd)
 
 
-@_piece
+@piece
 def _split_line(taps: Any, n_pairs: int, fine: Any, coarse: Any, detail: Any, start: int, stop: int) -> None:
     for i in range(start, stop, LANES):
         a = b = zeros(taps)
@@ -83,7 +82,7 @@ def _split_line(taps: Any, n_pairs: int, fine: Any, coarse: Any, detail: Any, st
         store(at(detail, i), count, b)
 
 
-@_piece
+@piece
 def _merge_line(taps: Any, n_pairs: int, fine: Any, coarse: Any, detail: Any, start: int, stop: int) -> None:
     for i in range(start, stop, LANES):
         a = b = zeros(taps)
@@ -97,7 +96,7 @@ def _merge_line(taps: Any, n_pairs: int, fine: Any, coarse: Any, detail: Any, st
         store(at(fine, 2 * i + LANES), 2 * count - LANES, b)
 
 
-@_piece
+@piece
 def _sweep_line(context: Any, sweep: Any, fine: Any, bands: Line, part: int, parts: int) -> None:
     """A step on adjacent values, or one thread's share of it."""
     samples = fine, fine, 0
@@ -118,7 +117,7 @@ def _sweep_line(context: Any, sweep: Any, fine: Any, bands: Line, part: int, par
             _split_line(weights, panel.n_columns // 2, at(fine, columns[0]), coarse, detail, start, stop)
 
 
-@_piece
+@piece
 def _combine_rows(context: Any, panel: Any, columns: Any, source: Line, a: Any, b: Any, width: int) -> None:
     """A panel on values that are rows of ``width`` numbers. Its two runs go to ``a`` and ``b``."""
     n_columns, count_a, count_b = panel.n_columns, panel.count_a, panel.count_b
@@ -144,17 +143,17 @@ def _combine_rows(context: Any, panel: Any, columns: Any, source: Line, a: Any, 
             store(at(b, width + i), width - i, b1)
 
 
-@_piece
+@piece
 def _share(total: int, part: int, parts: int) -> tuple[int, int]:
     return (0, total) if parts == 1 else (total * part // parts, total * (part + 1) // parts)
 
 
-@_piece
+@piece
 def _count_jobs(sweep: Any) -> int:
     return sweep.last_panel - sweep.first_panel - 1 + sweep.repeats
 
 
-@_piece
+@piece
 def _job(context: Any, sweep: Any, job: int) -> tuple[int, int, int]:
     """The index of the panel for a job along rows, and how far its inputs and its outputs have moved on."""
     index = sweep.first_panel + job
@@ -164,7 +163,7 @@ def _job(context: Any, sweep: Any, job: int) -> tuple[int, int, int]:
     return (sweep.interior, 2 * turn, 4 * turn) if context.merges else (sweep.interior, 4 * turn, 2 * turn)
 
 
-@_piece
+@piece
 def _sweep_rows(context: Any, sweep: Any, fine: Any, bands: Line, part: int, parts: int) -> None:
     """A step on values that are whole rows, or one thread's share of it."""
     samples, width = (fine, fine, 0), sweep.stride
@@ -179,7 +178,7 @@ def _sweep_rows(context: Any, sweep: Any, fine: Any, bands: Line, part: int, par
         _combine_rows(context, panel, columns, moved, a, b, width)
 
 
-@_piece
+@piece
 def _locate(context: Any, level: Any, sweep: Any, line: int) -> tuple[Any, Any, bool]:
     """Where the two halves of a line of coefficients lie, and whether it crosses the coarse block."""
     offset, corner, inside, stride = 0, level.corner, True, sweep.n_coarse * sweep.stride
@@ -194,7 +193,7 @@ def _locate(context: Any, level: Any, sweep: Any, line: int) -> tuple[Any, Any, 
     return at(context.shared, corner) if inside and not level.deepest else detail, detail, inside
 
 
-@_piece
+@piece
 def _is_finite(values: Any, count: int) -> bool:
     finite = True
     for i in range(count):
